@@ -1,0 +1,55 @@
+/** The generator cannot issue now. HTTP answers 503. */
+const UNAVAILABLE_CODES = [
+  'LEASE_LAPSED',
+  'STORE_UNAVAILABLE',
+  'STORE_NOT_SET_UP',
+  'WORKER_ID_TAKEN',
+  'POOL_EXHAUSTED',
+  'CLOCK_ROLLBACK',
+  'CLOCK_STALLED',
+  'CLOCK_SKEW',
+  'LAYOUT_EXHAUSTED',
+  'CLOSED',
+] as const;
+
+export type SnowflakeErrorCode =
+  | (typeof UNAVAILABLE_CODES)[number]
+  | 'INVALID_ID'
+  | 'INVALID_TIME'
+  | 'INVALID_ARGUMENT'
+  | 'INVALID_OPTION'
+  | 'INVALID_LAYOUT'
+  | 'INVALID_COLUMN'
+  | 'LAYOUT_MISMATCH'
+  | 'BAD_RECORD'
+  | 'NO_STORE'
+  | 'NO_GENERATOR'
+  | 'ROUNDED_ID'
+  | 'UNSUPPORTED';
+
+const BRAND = Symbol.for('nestjs-snowflake-id.error');
+
+/** Every error of this package: a stable `code`, and a message with the cause and the remedy. */
+export class SnowflakeError extends Error {
+  readonly code: SnowflakeErrorCode;
+
+  constructor(code: SnowflakeErrorCode, message: string) {
+    super(message);
+    this.code = code;
+  }
+
+  /** Whether the error means that the generator cannot issue, rather than that input was bad. */
+  get unavailable(): boolean {
+    return (UNAVAILABLE_CODES as readonly string[]).includes(this.code);
+  }
+
+  // One process can load both the ESM and the CommonJS copy of this class.
+  static override [Symbol.hasInstance](value: unknown): value is SnowflakeError {
+    return typeof value === 'object' && value !== null && BRAND in value;
+  }
+}
+
+Object.defineProperties(SnowflakeError.prototype, {
+  name: { value: 'SnowflakeError', writable: true },
+  [BRAND]: { value: true },
+});

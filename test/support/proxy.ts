@@ -1,0 +1,50 @@
+import { once } from 'node:events';
+import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
+
+/**
+ * `drop` cuts and refuses connections. `stall` swallows everything and closes nothing.
+ * `mute` delivers requests and swallows the replies.
+ */
+export type ProxyMode = 'pass' | 'drop' | 'stall' | 'mute';
+export type FaultProxy = Awaited<ReturnType<typeof startProxy>>;
+
+/** A loopback TCP proxy in front of a test server. */
+export async function startProxy(targetPort: number) {
+  let mode: ProxyMode = 'pass';
+  const sockets = new Set<Socket>();
+
+  function relay(from: Socket, to: Socket, swallowedIn: ProxyMode[]) {
+    // A stream with a hole in it is useless, so it stays silent after the fault has ended.
+    let broken = false;
+    const blocked = () => (broken ||= swallowedIn.includes(mode));
+    sockets.add(from.setNoDelay());
+    from.on('data', (chunk) => blocked() || to.write(chunk));
+    from.on('end', () => blocked() || to.end());
+    from.on('error', () => {});
+    from.on('close', () => {
+      sockets.delete(from);
+      if (!blocked()) to.destroySoon();
+    });
+  }
+
+  const server = createServer({ allowHalfOpen: true }, (client) => {
+    if (mode === 'drop') return void client.destroy();
+    const upstream = connect(targetPort, '127.0.0.1');
+    relay(client, upstream, ['stall']);
+    relay(upstream, client, ['stall', 'mute']);
+  }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+
+  const cut = () => sockets.forEach((socket) => socket.destroy());
+  return {
+    port: (server.address() as AddressInfo).port,
+    set(next: ProxyMode) {
+      mode = next;
+      if (mode === 'drop') cut();
+    },
+    async stop() {
+      cut();
+      await new Promise((resolve) => server.close(resolve));
+    },
+  };
+}
