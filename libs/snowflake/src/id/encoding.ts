@@ -1,0 +1,124 @@
+import { SnowflakeError } from './error.js';
+import { show } from './show.js';
+import { invalidId, MAX_ID, MAX_TEXT_LENGTH, toId } from './to-id.js';
+
+interface Codec {
+  write(id: bigint): string | Uint8Array;
+  /** Undefined if the input is not in this encoding. */
+  read(input: unknown): bigint | undefined;
+  /** Completes "<encoding> is …" in an error. */
+  form: string;
+}
+
+const DIGITS = '0123456789';
+const LOWER = 'abcdefghijklmnopqrstuvwxyz';
+const UPPER = LOWER.toUpperCase();
+
+const CODECS = {
+  decimal: { write: String, read: toId, form: 'the digits 0 to 9' },
+  base2: radix(2),
+  hex: radix(16),
+  base32: positional('ybndrfg8ejkmcpqxot1uwisza345h769'),
+  base36: radix(36),
+  base58: positional((DIGITS + LOWER + UPPER).replace(/[0lIO]/g, '')),
+  // In ASCII order and of one width, so that the text sorts as the IDs do.
+  base62: padded(positional(DIGITS + UPPER + LOWER), 11),
+  base64: { write: toBase64, read: fromBase64, form: 'the padded Base64 of the decimal digits' },
+  bytes: { write: toBytes, read: fromBytes, form: 'a Uint8Array of 8 bytes, big-endian' },
+} satisfies Record<string, Codec>;
+
+export type Encoding = keyof typeof CODECS;
+
+export function encode(id: bigint | string, encoding: 'bytes'): Buffer;
+export function encode(id: bigint | string, encoding: Exclude<Encoding, 'bytes'>): string;
+export function encode(id: bigint | string, encoding: Encoding): string | Buffer;
+export function encode(id: bigint | string, encoding: Encoding): string | Uint8Array {
+  return codecOf(encoding).write(toId(id));
+}
+
+/** The reverse of `encode`. Refuses empty text, foreign characters and overflow. */
+export function parse(input: string | Uint8Array, encoding: Encoding = 'decimal'): bigint {
+  const codec = codecOf(encoding);
+  if (typeof input === 'string' && (input === '' || input.length > MAX_TEXT_LENGTH)) {
+    throw invalidId(input, input === '' ? 'it is empty' : 'it is too long');
+  }
+  const id = codec.read(input);
+  if (id === undefined) throw invalidId(input, `${encoding} is ${codec.form}`);
+  if (id > MAX_ID) throw invalidId(input, `as ${encoding} it is above ${MAX_ID}, so too large`);
+  return id;
+}
+
+function codecOf(encoding: Encoding): Codec {
+  if (Object.hasOwn(CODECS, encoding)) return CODECS[encoding];
+  throw new SnowflakeError(
+    'INVALID_ARGUMENT',
+    `There is no encoding ${show(encoding)}. Use one of: ${Object.keys(CODECS).join(', ')}.`,
+  );
+}
+
+function positional(alphabet: string): Codec {
+  const base = BigInt(alphabet.length);
+  const values = new Map(Array.from(alphabet, (digit, value) => [digit, BigInt(value)]));
+  return {
+    form: `text made of the characters ${alphabet}`,
+    write(id) {
+      let text = '';
+      for (let rest = id; rest > 0n; rest /= base) text = alphabet[Number(rest % base)] + text;
+      return text || alphabet[0];
+    },
+    read(input) {
+      if (typeof input !== 'string') return undefined;
+      let id = 0n;
+      for (const digit of input) {
+        const value = values.get(digit);
+        if (value === undefined) return undefined;
+        id = id * base + value;
+      }
+      return id;
+    },
+  };
+}
+
+/** What `toString(base)` writes. Letters are read in either case. */
+function radix(base: number): Codec {
+  const codec = positional((DIGITS + LOWER).slice(0, base));
+  return {
+    form: codec.form,
+    write: (id) => id.toString(base),
+    read: (input) =>
+      typeof input === 'string' && /^\w+$/.test(input)
+        ? codec.read(input.toLowerCase())
+        : undefined,
+  };
+}
+
+function padded(codec: Codec, width: number): Codec {
+  return {
+    form: `${codec.form}, exactly ${width} long`,
+    write: (id) => (codec.write(id) as string).padStart(width, '0'),
+    read: (input) =>
+      typeof input === 'string' && input.length === width ? codec.read(input) : undefined,
+  };
+}
+
+function toBase64(id: bigint | string): string {
+  return Buffer.from(String(id), 'latin1').toString('base64');
+}
+
+function fromBase64(input: unknown): bigint | undefined {
+  if (typeof input !== 'string') return undefined;
+  const digits = Buffer.from(input, 'base64').toString('latin1');
+  // Buffer skips foreign characters, so only a round trip shows that there were none.
+  return /^\d+$/.test(digits) && toBase64(digits) === input ? BigInt(digits) : undefined;
+}
+
+function toBytes(id: bigint): Buffer {
+  const bytes = Buffer.alloc(8);
+  bytes.writeBigUInt64BE(id);
+  return bytes;
+}
+
+function fromBytes(input: unknown): bigint | undefined {
+  if (!ArrayBuffer.isView(input) || input.byteLength !== 8) return undefined;
+  return new DataView(input.buffer, input.byteOffset, 8).getBigUint64(0);
+}

@@ -1,0 +1,53 @@
+/**
+ * Splits an ID into 32-bit halves. Each bigint operation allocates; arithmetic on the halves
+ * does not.
+ */
+const whole = new BigUint64Array([1n]);
+const halves = new Uint32Array(whole.buffer);
+const LOW = halves[0] === 1 ? 0 : 1;
+const HIGH = 1 - LOW;
+
+export function loadBigInt(id: bigint): void {
+  whole[0] = id;
+}
+
+/** Loads 1 to 19 decimal digits, which always fit in 64 bits. False for any other text. */
+export function loadDecimal(text: string): boolean {
+  if (text.length === 0 || text.length > 19) return false;
+  const split = Math.max(text.length - 9, 0);
+  const billions = readDigits(text, 0, split);
+  const units = readDigits(text, split, text.length);
+  if (billions < 0 || units < 0) return false;
+  halves[LOW] = Math.imul(billions, 1e9) + units;
+  // The double is off by a few thousand at most, and the exact value is a multiple of 2^32.
+  halves[HIGH] = (billions * 1e9 + units - halves[LOW]) / 2 ** 32 + 0.5;
+  return true;
+}
+
+export function highHalf(): number {
+  return halves[HIGH];
+}
+
+export function lowHalf(): number {
+  return halves[LOW];
+}
+
+/** Up to 31 bits of the loaded ID, from bit `shift` upward. */
+export function bitsAt(shift: number, width: number): number {
+  const bits =
+    shift < 32
+      ? (halves[LOW] >>> shift) | ((halves[HIGH] << 1) << (31 - shift))
+      : halves[HIGH] >>> (shift - 32);
+  return bits & ~(-1 << width);
+}
+
+/** -1 if one is not a digit. */
+function readDigits(text: string, start: number, end: number): number {
+  let value = 0;
+  for (let index = start; index < end; index++) {
+    const digit = text.charCodeAt(index) - 48;
+    if (digit < 0 || digit > 9) return -1;
+    value = value * 10 + digit;
+  }
+  return value;
+}

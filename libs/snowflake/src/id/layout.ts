@@ -1,0 +1,140 @@
+import { bitsAt, highHalf, loadBigInt, loadDecimal, lowHalf } from './halves.js';
+import { type LayoutOptions, type LayoutSpec, toLayoutSpec } from './layout-spec.js';
+import { type Instant, MAX_UNIX_MS, toUnixMs } from './time.js';
+import { invalidId, MAX_ID, toId } from './to-id.js';
+
+export type { LayoutOptions, LayoutSpec };
+
+export interface DecodedId {
+  /** Unix ms. */
+  timestamp: number;
+  datacenterId: number;
+  workerId: number;
+  sequence: number;
+}
+
+/** The position of the lowest bit of each field. */
+export type Shifts = Readonly<Record<keyof DecodedId, number>>;
+
+/** A layout of your own. What is left out is as in `layouts.twitter`. */
+export function defineLayout(options: LayoutOptions = {}): Layout {
+  return new Layout(toLayoutSpec(options));
+}
+
+/** How the bits of an ID are divided. Its own properties are its spec, so it can be spread. */
+export class Layout implements LayoutSpec {
+  readonly timestampBits!: number;
+  readonly datacenterBits!: number;
+  readonly workerBits!: number;
+  readonly sequenceBits!: number;
+  readonly tickMs!: number;
+  readonly epoch!: number;
+  readonly order!: LayoutSpec['order'];
+  readonly #shifts: Shifts;
+  readonly #lastTick: number;
+  readonly #ticksPerHigh: number;
+  readonly #ticksPerLow: number;
+
+  constructor(spec: LayoutSpec) {
+    Object.assign(this, spec);
+    this.#shifts = shiftsOf(spec);
+    const shift = this.#shifts.timestamp;
+    // On a 64-bit layout the top bit stays clear, and no layout outlasts `Date`.
+    const ticks = 2 ** Math.min(spec.timestampBits, 63 - shift);
+    this.#lastTick = Math.min(ticks, this.tickAt(MAX_UNIX_MS)) - 1;
+    this.#ticksPerHigh = 2 ** (32 - shift);
+    this.#ticksPerLow = 2 ** -shift;
+    Object.freeze(this);
+  }
+
+  get shifts(): Shifts {
+    return this.#shifts;
+  }
+
+  get lastTick(): number {
+    return this.#lastTick;
+  }
+
+  /** The first instant at which no ID can be made. */
+  get endsAt(): Date {
+    return new Date(this.timeOf(this.#lastTick + 1));
+  }
+
+  /** The highest ID that can be issued. It is below 2^63. */
+  get maxId(): bigint {
+    return this.#firstIdOf(this.#lastTick + 1) - 1n;
+  }
+
+  tickAt(unixMs: number): number {
+    return Math.floor((unixMs - this.epoch) / this.tickMs);
+  }
+
+  /** The Unix ms at which a tick starts. */
+  timeOf(tick: number): number {
+    return this.epoch + tick * this.tickMs;
+  }
+
+  /** Joins fields without checking that they fit. */
+  compose(tick: number, datacenterId: number, workerId: number, sequence: number): bigint {
+    return (
+      this.#firstIdOf(tick) |
+      (BigInt(datacenterId) << BigInt(this.#shifts.datacenterId)) |
+      (BigInt(workerId) << BigInt(this.#shifts.workerId)) |
+      (BigInt(sequence) << BigInt(this.#shifts.sequence))
+    );
+  }
+
+  decode(id: bigint | string): DecodedId {
+    if (typeof id === 'bigint' && BigInt.asUintN(64, id) === id) loadBigInt(id);
+    else if (typeof id !== 'string' || !loadDecimal(id)) loadBigInt(toId(id));
+    const tick =
+      Math.floor(highHalf() * this.#ticksPerHigh) + ((lowHalf() * this.#ticksPerLow) | 0);
+    if (tick > this.#lastTick) throw this.#tooLarge(id);
+    const shifts = this.#shifts;
+    return {
+      timestamp: this.timeOf(tick),
+      datacenterId: bitsAt(shifts.datacenterId, this.datacenterBits),
+      workerId: bitsAt(shifts.workerId, this.workerBits),
+      sequence: bitsAt(shifts.sequence, this.sequenceBits),
+    };
+  }
+
+  /**
+   * The lowest ID that any worker can make at this time. Before the epoch it is 0; after the end
+   * it is past `maxId`, as far as a Postgres `bigint` allows.
+   */
+  minIdAt(time: Instant): bigint {
+    const id = this.#boundOf(this.tickAt(toUnixMs(time)));
+    return id > MAX_ID ? MAX_ID : id;
+  }
+
+  /**
+   * The highest ID that any worker can make at this time. Before the epoch it is -1, which is
+   * below every ID; after the end it is `maxId`.
+   */
+  maxIdAt(time: Instant): bigint {
+    return this.#boundOf(this.tickAt(toUnixMs(time)) + 1) - 1n;
+  }
+
+  #boundOf(tick: number): bigint {
+    return this.#firstIdOf(Math.min(Math.max(tick, 0), this.#lastTick + 1));
+  }
+
+  #firstIdOf(tick: number): bigint {
+    return BigInt(tick) << BigInt(this.#shifts.timestamp);
+  }
+
+  #tooLarge(id: bigint | string): Error {
+    return invalidId(id, `it is too large. IDs of this layout run from 0 to ${this.maxId}`);
+  }
+}
+
+function shiftsOf({ datacenterBits, workerBits, sequenceBits, order }: LayoutSpec): Shifts {
+  const workerId = order === 'worker-sequence' ? sequenceBits : 0;
+  return Object.freeze({
+    timestamp: datacenterBits + workerBits + sequenceBits,
+    datacenterId: workerId + workerBits,
+    workerId,
+    sequence: order === 'worker-sequence' ? 0 : datacenterBits + workerBits,
+  });
+}
