@@ -1,0 +1,1 @@
+export { IsSnowflakeId, type IsSnowflakeIdOptions } from './nest/is-snowflake-id.decorator.js';

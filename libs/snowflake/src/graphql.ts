@@ -1,0 +1,1 @@
+export { SnowflakeScalar, SnowflakeStringScalar } from './nest/snowflake.scalar.js';

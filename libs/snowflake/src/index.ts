@@ -1,0 +1,10 @@
+export { SnowflakeError, type SnowflakeErrorCode } from './id/error.js';
+export type { IdType } from './nest/id-input.js';
+export { stringifyBigints } from './nest/json/stringify-bigints.js';
+export { type ParseSnowflakeOptions, ParseSnowflakePipe } from './nest/parse-snowflake.pipe.js';
+export { snowflakeConfig } from './nest/snowflake.config.js';
+export { SnowflakeInterceptor } from './nest/snowflake.interceptor.js';
+export { SnowflakeModule } from './nest/snowflake.module.js';
+export type { SnowflakeModuleOptions } from './nest/snowflake.options.js';
+export { type SnowflakeSchema, snowflakeSchema } from './nest/snowflake.schema.js';
+export { SnowflakeService } from './nest/snowflake.service.js';

@@ -1,0 +1,46 @@
+import { Transform, Type } from 'class-transformer';
+import { ValidateBy, type ValidationOptions } from 'class-validator';
+import { type IdType, resolveIdType, tryReadId } from './id-input.js';
+
+export interface IsSnowflakeIdOptions extends ValidationOptions {
+  /** Default: `'string'` for a property declared as a string, otherwise `'bigint'`. */
+  type?: IdType;
+}
+
+/** Validates a DTO property as an ID, or with `each` as an array of them, and converts it. */
+export function IsSnowflakeId(options: IsSnowflakeIdOptions = {}): PropertyDecorator {
+  const { type: requested, each = false, ...validationOptions } = options;
+  return (target, property) => {
+    const type = resolveIdType(requested, Reflect.getMetadata('design:type', target, property));
+    // What is not an ID is left for the validator to report.
+    const convert = (value: unknown): unknown => tryReadId(value, type).id ?? value;
+    const problemOf = (value: unknown): string | undefined =>
+      (each ? asList(value) : [value])
+        .map((item) => tryReadId(item, type).problem)
+        .find((problem) => problem !== undefined);
+
+    // Stops implicit conversion, which would make a rounded number look like an exact string.
+    Type(() => Object)(target, property);
+    Transform(
+      ({ value }) => (each && value != null ? asList(value).map(convert) : convert(value)),
+      {
+        toClassOnly: true,
+      },
+    )(target, property);
+    ValidateBy(
+      {
+        name: 'isSnowflakeId',
+        validator: {
+          validate: (value) => problemOf(value) === undefined,
+          defaultMessage: (args) => `$property: ${problemOf(args?.value)}`,
+        },
+      },
+      validationOptions,
+    )(target, property);
+  };
+}
+
+/** A query string gives a list of one as a single value. */
+function asList(value: unknown): unknown[] {
+  return Array.isArray(value) ? value : [value];
+}

@@ -1,0 +1,53 @@
+import { type HttpServer, Inject, Injectable, type OnModuleInit } from '@nestjs/common';
+import { SSE_METADATA } from '@nestjs/common/constants.js';
+import { HttpAdapterHost, ModulesContainer } from '@nestjs/core';
+import { bindInterceptor, convertStreams } from '../nest-internals.js';
+import { SnowflakeInterceptor } from '../snowflake.interceptor.js';
+import { SNOWFLAKE_OPTIONS, type SnowflakeModuleOptions } from '../snowflake.options.js';
+import { convertBody, convertStream } from './body.js';
+import { convertExpressResponses } from './express.js';
+import { convertFastifyReplies } from './fastify.js';
+
+/** The metadata of `@Sse`, `@SubscribeMessage` and `@MessagePattern`, which bypass the adapter. */
+const MESSAGE_HANDLER_KEYS = [SSE_METADATA, 'websockets:message_mapping', 'microservices:pattern'];
+
+/** Makes bigints leave the app as strings, at the last step before each kind of reply is written. */
+@Injectable()
+export class JsonOutput implements OnModuleInit {
+  private readonly enabled: boolean;
+
+  constructor(
+    @Inject(SNOWFLAKE_OPTIONS) options: SnowflakeModuleOptions,
+    @Inject(ModulesContainer) modules: ModulesContainer,
+    @Inject(HttpAdapterHost) private readonly host: HttpAdapterHost,
+  ) {
+    this.enabled = options.interceptor !== false;
+    if (!this.enabled) return;
+    // Here, because handlers are bound before any lifecycle hook runs.
+    const interceptor = new SnowflakeInterceptor();
+    bindInterceptor(modules, (handler) =>
+      MESSAGE_HANDLER_KEYS.some((key) => Reflect.hasMetadata(key, handler))
+        ? interceptor
+        : undefined,
+    );
+  }
+
+  onModuleInit(): void {
+    const adapter = this.host.httpAdapter;
+    if (!this.enabled || !adapter) return;
+    convertStreams(adapter, convertStream);
+    quoteBareBigints(adapter);
+    if (adapter.getType() === 'express') convertExpressResponses(adapter.getInstance());
+    if (adapter.getType() === 'fastify') convertFastifyReplies(adapter.getInstance());
+  }
+}
+
+/** Nest would write the digits alone, which a client parses as a number. */
+function quoteBareBigints(adapter: HttpServer): void {
+  const reply = adapter.reply.bind(adapter);
+  adapter.reply = (response, body: unknown, statusCode) => {
+    if (typeof body !== 'bigint') return reply(response, body, statusCode);
+    const type = String(response.getHeader('content-type') ?? 'json');
+    return reply(response, type.includes('json') ? convertBody(body) : String(body), statusCode);
+  };
+}

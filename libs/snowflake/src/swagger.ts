@@ -1,0 +1,6 @@
+export {
+  ApiSnowflakeParam,
+  type ApiSnowflakeParameterOptions,
+  ApiSnowflakeProperty,
+  ApiSnowflakeQuery,
+} from './nest/swagger.decorators.js';

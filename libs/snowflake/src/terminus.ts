@@ -1,0 +1,1 @@
+export { SnowflakeHealthIndicator } from './nest/snowflake.health.js';
