@@ -4,6 +4,8 @@ export interface LeaseStore {
   readonly name: string;
   /** Called on first use, and again after a request has failed. */
   connect(): StoreConnection;
+  /** How to delete a namespace's records, in words that follow "stop every generator and". */
+  howToReset(namespace: string): string;
   /** Only on a store that shares its host with every holder. */
   readonly local?: LocalAccess;
 }

@@ -1,0 +1,11 @@
+export type { SnowflakeEvent, SnowflakeEventName, SnowflakeListener } from './generator/events.js';
+export { createGenerator } from './generator/generator.js';
+export type { IdGenerator, SnowflakeStatus } from './generator/id-generator.js';
+export type { SnowflakeOptions } from './generator/options.js';
+export { encode, type Encoding, parse } from './id/encoding.js';
+export { SnowflakeError, type SnowflakeErrorCode } from './id/error.js';
+export { type DecodedId, defineLayout, type Layout, type LayoutSpec } from './id/layout.js';
+export { type LayoutName, layouts } from './id/layouts.js';
+export type { Instant } from './id/time.js';
+export type { LeaseStore } from './lease/store.js';
+export { localStore, type LocalStoreOptions } from './stores/local.js';

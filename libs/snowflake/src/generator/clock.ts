@@ -1,0 +1,107 @@
+import { SnowflakeError } from '../id/error.js';
+import type { Host } from '../lease/host.js';
+import type { Events } from './events.js';
+
+/** The wall clock is followed through steps up to this size. */
+const MAX_STEP_MS = 1000;
+const MAX_SKEW_MS = 30_000;
+
+/**
+ * The time for IDs: the wall clock while it can be believed, and the monotonic clock, counted from
+ * their last agreement, while it cannot. The store's clock, if there is one, settles disputes.
+ */
+export class Clock {
+  rollbacks = 0;
+  /** What is wrong with the wall clock. */
+  alarm: string | undefined;
+  /** The wall clock has leapt forward, and the store has not been asked about it yet. */
+  inDoubt = false;
+
+  readonly #host: Host;
+  readonly #events: Events;
+  /** Wall minus monotonic time, when the wall clock was last believed. */
+  #offset: number;
+  #lastWall = 0;
+  /** How far the store's clock was from a believed wall clock. Undefined with no referee. */
+  #skew: number | undefined;
+  #rejectedOffset = Infinity;
+
+  constructor(host: Host, events: Events) {
+    this.#host = host;
+    this.#events = events;
+    this.#offset = host.wall() - host.monotonic();
+  }
+
+  now(): number {
+    const wall = this.#host.wall();
+    const monotonic = this.#host.monotonic();
+    const offset = wall - monotonic;
+    const step = offset - this.#offset;
+    const leapt = step > MAX_STEP_MS && this.#skew !== undefined;
+    this.inDoubt = leapt && Math.abs(offset - this.#rejectedOffset) > MAX_STEP_MS;
+    if (!leapt && step >= -MAX_STEP_MS) return this.#follow(wall, offset);
+
+    // A pause between the two readings looks like a rollback, so only a second look counts.
+    if (!this.inDoubt && this.#host.wall() - wall < MAX_STEP_MS) this.#raiseAlarm(step);
+    return Math.floor(monotonic + this.#offset);
+  }
+
+  /** Believes the wall clock from here on. */
+  accept(): void {
+    this.#offset = this.#host.wall() - this.#host.monotonic();
+    this.now();
+  }
+
+  /** Notes the wall clock before a request. The result rules on it by the store's time. */
+  askReferee(): (storeNow: number) => void {
+    const wall = this.#host.wall();
+    const askedAt = this.#host.monotonic();
+    return (storeNow) => {
+      // The store read its clock at some point during the request.
+      const wallAtReply = wall + this.#host.monotonic() - askedAt;
+      const skew = Math.max(0, wall - storeNow, storeNow - wallAtReply);
+      if (this.#skew === undefined && skew > MAX_SKEW_MS) throw skewError(wall, storeNow);
+
+      const offset = wall - askedAt;
+      const disputed = Math.abs(offset - this.#offset) > MAX_STEP_MS;
+      if (disputed && skew > (this.#skew ?? MAX_SKEW_MS) + MAX_STEP_MS) {
+        this.#rejectedOffset = offset;
+      } else {
+        this.#offset = offset;
+        this.#skew = skew;
+        this.#rejectedOffset = Infinity;
+      }
+      this.now();
+    };
+  }
+
+  #follow(wall: number, offset: number): number {
+    if (this.alarm) {
+      this.alarm = undefined;
+      this.#events.emit('clockRecovered', 'The system clock is followed again.');
+    } else if (wall < this.#lastWall) {
+      this.rollbacks++;
+      this.#events.emit('clockRollback', `The system clock went back ${this.#lastWall - wall} ms.`);
+    }
+    this.#offset = offset;
+    return (this.#lastWall = wall);
+  }
+
+  #raiseAlarm(step: number): void {
+    if (this.alarm) return;
+    const size = `${Math.round(Math.abs(step))} ms`;
+    const cause = step < 0 ? `went back ${size}` : `leapt ${size} and the store's clock did not`;
+    this.alarm = `The system clock ${cause}. Check this host's time service (NTP).`;
+    this.rollbacks++;
+    this.#events.emit('clockAlarm', this.alarm);
+  }
+}
+
+function skewError(wall: number, storeNow: number): SnowflakeError {
+  return new SnowflakeError(
+    'CLOCK_SKEW',
+    `This host's clock (${new Date(wall).toJSON()}) and the lease store's ` +
+      `(${new Date(storeNow).toJSON()}) differ by more than ${MAX_SKEW_MS / 1000} s. Set both ` +
+      'with a time service (NTP).',
+  );
+}

@@ -1,0 +1,193 @@
+import { SnowflakeError } from '../id/error.js';
+import type { DecodedId, Layout } from '../id/layout.js';
+import type { Instant } from '../id/time.js';
+import { type Host, systemHost } from '../lease/host.js';
+import { LeaseKeeper } from '../lease/keeper.js';
+import { Clock } from './clock.js';
+import { Cursor } from './cursor.js';
+import { Events, type SnowflakeEventName, type SnowflakeListener } from './events.js';
+import type { IdGenerator, SnowflakeStatus } from './id-generator.js';
+import { checkCount, resolveOptions, type SnowflakeOptions } from './options.js';
+import { Ticker } from './ticker.js';
+
+/** How long the async calls wait for a lapsed lease. */
+const RENEWAL_WAIT_MS = 5000;
+const RENEWAL_POLL_MS = 20;
+
+/** Claims a worker ID, and returns a generator that is ready to issue. */
+export async function createGenerator(options: SnowflakeOptions = {}): Promise<IdGenerator> {
+  const generator = new Generator(options);
+  await generator.start();
+  return generator;
+}
+
+export class Generator implements IdGenerator {
+  readonly layout: Layout;
+
+  readonly #datacenterId: number;
+  readonly #host: Host;
+  readonly #events = new Events();
+  readonly #clock: Clock;
+  readonly #keeper: LeaseKeeper;
+  readonly #cursor: Cursor;
+  readonly #ticker: Ticker;
+  /** The wall clock reading for which the cursor is ready. */
+  #readyAt = NaN;
+  #starting: Promise<void> | undefined;
+  #closing: Promise<void> | undefined;
+
+  /** Checks the options and does no I/O, so listeners can be added before `start()`. */
+  constructor(options: SnowflakeOptions, host: Host = systemHost) {
+    const settings = resolveOptions(options);
+    const events = this.#events;
+    const clock = (this.#clock = new Clock(host, events));
+    const cursor = (this.#cursor = new Cursor(settings.layout));
+    const keeper = (this.#keeper = new LeaseKeeper(settings, {
+      host,
+      clock,
+      lastUsed: () => this.#ticker.lastUsed,
+      emit: (name, message) => events.emit(name, message),
+    }));
+    this.#ticker = new Ticker(settings, { host, clock, keeper, cursor, events });
+    this.layout = settings.layout;
+    this.#datacenterId = settings.datacenterId;
+    this.#host = host;
+  }
+
+  /** Claims a worker ID. It can be called again after a failure. */
+  start(): Promise<void> {
+    return (this.#starting ??= this.#start().catch((error: unknown) => {
+      this.#starting = undefined;
+      throw error;
+    }));
+  }
+
+  nextId(): bigint {
+    return this.#readyCursor().takeId();
+  }
+
+  nextString(): string {
+    return this.#readyCursor().takeString();
+  }
+
+  nextIds(count: number): bigint[] {
+    const ids: bigint[] = [];
+    checkCount(count);
+    while (ids.length < count) this.#readyCursor().fill(ids, count);
+    return ids;
+  }
+
+  async nextIdsAsync(count: number): Promise<bigint[]> {
+    const ids: bigint[] = [];
+    checkCount(count);
+    while (ids.length < count) {
+      // A large batch lets other work run between ticks.
+      if (ids.length > 0) await this.#host.sleep(0);
+      await this.#onceReady(() => this.#cursor.fill(ids, count));
+    }
+    return ids;
+  }
+
+  /** Waits for the clock or a lapsed lease, as `nextIdsAsync` does. */
+  whenReady(): Promise<void> {
+    return this.#onceReady(() => {});
+  }
+
+  /** A short wait for the lease if the process has just woken from a freeze. It never rejects. */
+  afterFreeze(): Promise<void> | undefined {
+    return this.#keeper.afterFreeze();
+  }
+
+  decode(id: bigint | string): DecodedId {
+    return this.layout.decode(id);
+  }
+
+  minIdAt(time: Instant): bigint {
+    return this.layout.minIdAt(time);
+  }
+
+  maxIdAt(time: Instant): bigint {
+    return this.layout.maxIdAt(time);
+  }
+
+  status(): SnowflakeStatus {
+    const keeper = this.#keeper;
+    const grant = this.#closing ? undefined : keeper.grant;
+    return {
+      ...this.#health(),
+      datacenterId: this.#datacenterId,
+      workerId: grant?.workerId,
+      reservationLeftMs: grant ? Math.max(0, grant.reservedUntil - this.#clock.now()) : 0,
+      counters: {
+        ids: this.#ticker.idsIssued,
+        sequenceWaits: this.#ticker.sequenceWaits,
+        rollbacks: this.#clock.rollbacks,
+        failedRenewals: keeper.failedRenewals,
+      },
+    };
+  }
+
+  on(event: SnowflakeEventName | '*', listener: SnowflakeListener): () => void {
+    return this.#events.on(event, listener);
+  }
+
+  close(): Promise<void> {
+    this.#ticker.endTick();
+    return (this.#closing ??= this.#keeper.close());
+  }
+
+  async #start(): Promise<void> {
+    this.#assertOpen();
+    this.#ticker.checkEnd(this.layout.tickAt(this.#clock.now()));
+    await this.#keeper.start();
+    this.#assertOpen();
+  }
+
+  /** The hot path: one clock read, and nothing more until the millisecond or the sequence ends. */
+  #readyCursor(): Cursor {
+    const wall = this.#host.wall();
+    if (wall !== this.#readyAt || this.#cursor.left === 0) this.#prepare(wall);
+    return this.#cursor;
+  }
+
+  #prepare(wall: number): void {
+    this.#assertOpen();
+    this.#readyAt = NaN;
+    for (const pauseMs of this.#ticker.prepare()) this.#host.block(pauseMs);
+    this.#readyAt = wall;
+  }
+
+  /** Runs `use` in the same turn in which the cursor became ready. */
+  async #onceReady(use: () => void): Promise<void> {
+    const host = this.#host;
+    const waking = this.afterFreeze();
+    if (waking) await waking;
+    for (const deadline = host.monotonic() + RENEWAL_WAIT_MS; ; await host.sleep(RENEWAL_POLL_MS)) {
+      try {
+        this.#assertOpen();
+        for (const pauseMs of this.#ticker.prepare()) {
+          await host.sleep(pauseMs);
+          this.#assertOpen();
+        }
+        return use();
+      } catch (error) {
+        const lapsed = error instanceof SnowflakeError && error.code === 'LEASE_LAPSED';
+        if (!lapsed || host.monotonic() > deadline) throw error;
+      }
+    }
+  }
+
+  #health(): Pick<SnowflakeStatus, 'state' | 'reason'> {
+    if (this.#closing) return { state: 'closed', reason: undefined };
+    const keeper = this.#keeper;
+    const obstacle = keeper.lapsed ? keeper.lapseMessage : this.#ticker.obstacle();
+    if (obstacle) return { state: 'unavailable', reason: obstacle };
+    const reason = this.#clock.alarm ?? keeper.failure?.message;
+    return { state: reason ? 'degraded' : 'ready', reason };
+  }
+
+  #assertOpen(): void {
+    if (!this.#closing) return;
+    throw new SnowflakeError('CLOSED', 'The generator is closed. Create a new one to issue IDs.');
+  }
+}

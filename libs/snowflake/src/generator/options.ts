@@ -1,0 +1,143 @@
+import { SnowflakeError } from '../id/error.js';
+import type { Layout } from '../id/layout.js';
+import { type LayoutName, resolveLayout } from '../id/layouts.js';
+import type { Instant } from '../id/time.js';
+import { checkNamespace, DEFAULT_NAMESPACE } from '../lease/namespace.js';
+import type { LeaseSettings } from '../lease/settings.js';
+import type { LeaseStore } from '../lease/store.js';
+import { localStore } from '../stores/local.js';
+
+export interface SnowflakeOptions {
+  /** Claim this worker ID and no other. Default: any free one. */
+  workerId?: number;
+  /** With no `layout`, selects 5 datacenter bits and 5 worker bits. */
+  datacenterId?: number;
+  /** Where leases are kept. Default: the app's Postgres, or local files if `workerId` is given. */
+  store?: LeaseStore;
+  /** IDs are unique among generators that share a store and a namespace. Default: `'default'`. */
+  namespace?: string;
+  /** The lowest and highest worker ID to claim. Default: all that the layout has. */
+  workerIdRange?: readonly [min: number, max: number];
+  /** How far ahead time is reserved. Default: 60,000, or 10,000 with `workerId`. */
+  leaseMs?: number;
+  /** The folder of the local store that `workerId` falls back on. Default: the user's state folder. */
+  stateDir?: string;
+  /** Default: `'twitter'`. */
+  layout?: Layout | LayoutName;
+  /** Default: the layout's own. */
+  epoch?: Instant;
+  /** What to do when the clock goes back. Default: `'tiered'`. */
+  clockRollback?: 'tiered' | 'throw' | 'wait';
+  /** The longest wait under `clockRollback: 'wait'`. Default: 1,000. */
+  maxWaitMs?: number;
+  /** `'random'` spreads light traffic evenly over `id % n`. Default: `'zero'`. */
+  sequenceStart?: 'zero' | 'random';
+}
+
+export type Settings = LeaseSettings &
+  Required<Pick<SnowflakeOptions, 'clockRollback' | 'maxWaitMs' | 'sequenceStart'>>;
+
+export const OPTION_NAMES: readonly (keyof SnowflakeOptions)[] = [
+  'workerId',
+  'datacenterId',
+  'store',
+  'namespace',
+  'workerIdRange',
+  'leaseMs',
+  'stateDir',
+  'layout',
+  'epoch',
+  'clockRollback',
+  'maxWaitMs',
+  'sequenceStart',
+];
+
+const LOCAL_LEASE_MS = 1000;
+const DAY_MS = 86_400_000;
+const MAX_COUNT = 10_000_000;
+
+export function resolveOptions(options: SnowflakeOptions): Settings {
+  checkNames(options);
+  const { workerId, datacenterId, namespace = DEFAULT_NAMESPACE } = options;
+  const { leaseMs = workerId === undefined ? 60_000 : 10_000, maxWaitMs = 1000 } = options;
+  const splitLayout = datacenterId === undefined ? undefined : 'twitterDatacenter';
+  const layout = resolveLayout(options.layout ?? splitLayout, options.epoch);
+  const settings = {
+    layout,
+    namespace: checkNamespace(namespace),
+    datacenterId: integer('datacenterId', datacenterId ?? 0, 0, 2 ** layout.datacenterBits - 1),
+    pool: resolvePool(options, layout),
+    leaseMs: integer('leaseMs', leaseMs, 1000, DAY_MS),
+    maxWaitMs: integer('maxWaitMs', maxWaitMs, 0, 60_000),
+    clockRollback: oneOf('clockRollback', options.clockRollback, ['tiered', 'throw', 'wait']),
+    sequenceStart: oneOf('sequenceStart', options.sequenceStart, ['zero', 'random']),
+    store: resolveStore(options),
+  };
+  return settings.store.local ? { ...settings, leaseMs: LOCAL_LEASE_MS } : settings;
+}
+
+export function checkCount(count: number): void {
+  integer('count', count, 0, MAX_COUNT, 'INVALID_ARGUMENT');
+}
+
+function checkNames(options: SnowflakeOptions): void {
+  if (typeof options !== 'object' || options === null) {
+    throw invalid('The options must be an object, such as { workerId: 1 }.');
+  }
+  const known: readonly string[] = OPTION_NAMES;
+  const unknown = Object.keys(options).find((name) => !known.includes(name));
+  if (unknown) throw invalid(`Unknown option "${unknown}". The options: ${known.join(', ')}.`);
+}
+
+function resolvePool(options: SnowflakeOptions, layout: Layout): readonly [number, number] {
+  const highest = 2 ** layout.workerBits - 1;
+  const { workerId, workerIdRange: range = [0, highest] } = options;
+  if (!Array.isArray(range) || range.length !== 2) {
+    throw invalid(`workerIdRange must be [min, max], within 0 to ${highest}.`);
+  }
+  const min = integer("workerIdRange's min", range[0], 0, highest);
+  const max = integer("workerIdRange's max", range[1], min, highest);
+  return workerId === undefined ? [min, max] : [integer('workerId', workerId, min, max), workerId];
+}
+
+function resolveStore({ store, workerId, stateDir }: SnowflakeOptions): LeaseStore {
+  if (store !== undefined) {
+    if (typeof store?.connect === 'function') return store;
+    throw invalid('store must come from postgresStore, etcdStore, zookeeperStore or localStore.');
+  }
+  if (workerId !== undefined) return localStore({ stateDir });
+  throw new SnowflakeError(
+    'NO_STORE',
+    'There is nowhere to lease a worker ID from. Pass a store (postgresStore, etcdStore, ' +
+      'zookeeperStore, or localStore for one host), give the Nest app a TypeORM Postgres ' +
+      'DataSource, or pass a workerId that no other host uses.',
+  );
+}
+
+function integer(
+  name: string,
+  value: number,
+  min: number,
+  max: number,
+  code: 'INVALID_OPTION' | 'INVALID_ARGUMENT' = 'INVALID_OPTION',
+): number {
+  if (Number.isInteger(value) && value >= min && value <= max) return value;
+  const rule = `${name} must be a whole number from ${min} to ${max}`;
+  throw new SnowflakeError(code, `${rule}, not ${show(value)}.`);
+}
+
+/** The first choice is the default. */
+function oneOf<const T extends string>(name: string, value: T | undefined, choices: T[]): T {
+  if (value === undefined) return choices[0];
+  if (choices.includes(value)) return value;
+  throw invalid(`${name} must be one of ${choices.map(show).join(', ')}, not ${show(value)}.`);
+}
+
+function show(value: unknown): string {
+  if (typeof value === 'bigint') return `${value}n`;
+  return typeof value === 'string' ? JSON.stringify(value.slice(0, 40)) : String(value);
+}
+
+function invalid(message: string): SnowflakeError {
+  return new SnowflakeError('INVALID_OPTION', message);
+}

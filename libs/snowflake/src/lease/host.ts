@@ -1,0 +1,46 @@
+import { randomUUID } from 'node:crypto';
+import { hostname } from 'node:os';
+import { performance } from 'node:perf_hooks';
+import { clearTimeout, setTimeout } from 'node:timers';
+
+/** All that a generator takes from its machine. The simulation supplies its own. */
+export interface Host {
+  readonly name: string;
+  readonly pid: number;
+  /** Unix ms. It can jump either way. */
+  wall(): number;
+  /** Ms from an arbitrary start. It never goes back, but can stand still while a laptop sleeps. */
+  monotonic(): number;
+  random(): number;
+  token(): string;
+  /** Waits, and keeps the process alive. */
+  sleep(ms: number): Promise<void>;
+  /** Runs `task` later, without keeping the process alive. The result cancels it. */
+  schedule(ms: number, task: () => void): () => void;
+  /** Waits without yielding. */
+  block(ms: number): void;
+}
+
+/** Several ms of clock reads, so that the spin ends even on a frozen clock. */
+const MAX_SPINS = 100_000;
+
+// Timers and the monotonic clock are imported, as Jest's fake timers replace only the globals.
+export const systemHost: Host = {
+  name: hostname(),
+  pid: process.pid,
+  wall: () => Date.now(),
+  monotonic: () => performance.now(),
+  random: () => Math.random(),
+  token: () => randomUUID(),
+  sleep: (ms) => new Promise((resolve) => setTimeout(resolve, ms)),
+  schedule(ms, task) {
+    const timer = setTimeout(task, ms).unref();
+    return () => clearTimeout(timer);
+  },
+  block(ms) {
+    if (ms > 1) return void Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
+    // A sleep this short would overshoot and waste the next millisecond's IDs.
+    const start = Date.now();
+    for (let spins = 0; spins < MAX_SPINS && Date.now() === start; spins++);
+  },
+};

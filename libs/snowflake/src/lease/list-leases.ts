@@ -1,0 +1,35 @@
+import { isHeld } from './choose.js';
+import { systemHost } from './host.js';
+import { checkNamespace, DEFAULT_NAMESPACE } from './namespace.js';
+import { leasesIn } from './records.js';
+import { StoreClient } from './store-client.js';
+import type { LeaseStore } from './store.js';
+
+export interface LeaseListing {
+  datacenterId: number;
+  workerId: number;
+  state: 'held' | 'expired' | 'released';
+  host: string;
+  pid: number;
+  /** Unix ms. */
+  reservedUntil: number;
+}
+
+/** Every worker ID that the namespace has ever used, in order. */
+export async function listLeases(
+  store: LeaseStore,
+  namespace: string = DEFAULT_NAMESPACE,
+): Promise<LeaseListing[]> {
+  const client = new StoreClient(store, systemHost);
+  const { entries, now = Date.now() } = await client
+    .read(checkNamespace(namespace))
+    .finally(() => client.close());
+  const listings: LeaseListing[] = [];
+  for (const lease of leasesIn(entries)) {
+    const { datacenterId, workerId, holder, host, pid, reservedUntil } = lease;
+    const ended = holder === null ? 'released' : 'expired';
+    const state = (await isHeld(lease, store, now)) ? 'held' : ended;
+    listings.push({ datacenterId, workerId, state, host, pid, reservedUntil });
+  }
+  return listings.sort((a, b) => a.datacenterId - b.datacenterId || a.workerId - b.workerId);
+}

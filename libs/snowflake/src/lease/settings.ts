@@ -1,0 +1,38 @@
+import type { Layout } from '../id/layout.js';
+import type { Host } from './host.js';
+import type { LeaseStore } from './store.js';
+
+export interface LeaseSettings {
+  store: LeaseStore;
+  namespace: string;
+  layout: Layout;
+  datacenterId: number;
+  /** The lowest and highest worker ID to claim. */
+  pool: readonly [number, number];
+  leaseMs: number;
+}
+
+export type LeaseEventName =
+  | 'leaseWaiting'
+  | 'leaseAcquired'
+  | 'renewalFailed'
+  | 'leaseLapsed'
+  | 'leaseLost'
+  | 'leaseRecovered'
+  | 'leaseReleased'
+  | 'releaseFailed';
+
+/** What the lease needs from its generator. */
+export interface LeaseContext {
+  host: Host;
+  clock: {
+    now(): number;
+    /** The wall clock has leapt forward, and the store has not been asked about it yet. */
+    readonly inDoubt: boolean;
+    /** Call before a read, and hand the store's time to the result. */
+    askReferee(): (storeNow: number) => void;
+  };
+  /** The timestamp of the last ID. */
+  lastUsed(): number;
+  emit(name: LeaseEventName, message: string): void;
+}
