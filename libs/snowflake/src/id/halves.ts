@@ -14,13 +14,17 @@ export function loadBigInt(id: bigint): void {
 /** Loads 1 to 19 decimal digits, which always fit in 64 bits. False for any other text. */
 export function loadDecimal(text: string): boolean {
   if (text.length === 0 || text.length > 19) return false;
-  const split = Math.max(text.length - 9, 0);
-  const billions = readDigits(text, 0, split);
-  const units = readDigits(text, split, text.length);
-  if (billions < 0 || units < 0) return false;
-  halves[LOW] = Math.imul(billions, 1e9) + units;
-  // The double is off by a few thousand at most, and the exact value is a multiple of 2^32.
-  halves[HIGH] = (billions * 1e9 + units - halves[LOW]) / 2 ** 32 + 0.5;
+  let low = 0;
+  let rounded = 0;
+  for (let index = 0; index < text.length; index++) {
+    const digit = text.charCodeAt(index) - 48;
+    if (digit < 0 || digit > 9) return false;
+    low = (Math.imul(low, 10) + digit) | 0;
+    rounded = rounded * 10 + digit;
+  }
+  halves[LOW] = low;
+  // The double is off by a few thousand at most, and the exact difference is a multiple of 2^32.
+  halves[HIGH] = (rounded - (low >>> 0)) / 2 ** 32 + 0.5;
   return true;
 }
 
@@ -39,15 +43,4 @@ export function bitsAt(shift: number, width: number): number {
       ? (halves[LOW] >>> shift) | ((halves[HIGH] << 1) << (31 - shift))
       : halves[HIGH] >>> (shift - 32);
   return bits & ~(-1 << width);
-}
-
-/** -1 if one is not a digit. */
-function readDigits(text: string, start: number, end: number): number {
-  let value = 0;
-  for (let index = start; index < end; index++) {
-    const digit = text.charCodeAt(index) - 48;
-    if (digit < 0 || digit > 9) return -1;
-    value = value * 10 + digit;
-  }
-  return value;
 }
