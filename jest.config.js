@@ -18,7 +18,12 @@ const shared = {
 export default {
   testTimeout: 60_000,
   projects: [
-    { ...shared, displayName: 'main', testMatch: ['**/*.spec.ts'] },
+    {
+      ...shared,
+      displayName: 'main',
+      testMatch: ['**/*.spec.ts'],
+      testPathIgnorePatterns: ['<rootDir>/test/package/'],
+    },
     {
       // The TypeORM suites run a second time on the older line.
       ...shared,

@@ -1,0 +1,22 @@
+import { expect, it } from '@jest/globals';
+import { Test } from '@nestjs/testing';
+import { DataSource } from 'typeorm';
+import { AppModule, Invoice, Order, Receipts } from './example';
+
+it('issues IDs to entities and services, and sends a bigint as a string', async () => {
+  const module = await Test.createTestingModule({ imports: [AppModule] }).compile();
+  const app = module.createNestApplication();
+  await app.listen(0, '127.0.0.1');
+  try {
+    const { manager } = app.get(DataSource);
+    expect((await manager.save(new Order())).id).toMatch(/^\d{19}$/);
+    expect(app.get(Receipts).number()).toMatch(/^\d{19}$/);
+
+    const { id } = await manager.save(new Invoice());
+    expect(typeof id).toBe('bigint');
+    const response = await fetch(`${await app.getUrl()}/invoices/${id}`);
+    expect(await response.text()).toBe(`{"id":"${id}"}`);
+  } finally {
+    await app.close();
+  }
+}, 60_000);
