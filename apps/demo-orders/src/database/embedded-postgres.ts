@@ -33,11 +33,11 @@ export async function startEmbeddedPostgres({
       async close(): Promise<void> {
         await server.stop();
         await db.close();
-        await unlock();
+        unlock();
       },
     };
   } catch (error) {
-    await unlock();
+    unlock();
     throw error;
   }
 }
