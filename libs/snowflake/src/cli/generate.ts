@@ -1,0 +1,61 @@
+import { setImmediate } from 'node:timers/promises';
+import { Generator } from '../generator/generator.js';
+import { SnowflakeError } from '../id/error.js';
+import { complaint, describeId, type Format, print } from './output.js';
+import { remoteStore, type StoreOptions } from './store.js';
+
+export interface GenerateOptions extends StoreOptions {
+  count: number;
+  workerId?: number;
+  datacenterId?: number;
+}
+
+const BATCH_SIZE = 4096;
+const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+
+/** Prints new IDs, and releases the worker ID however that ends. */
+export async function generate(options: GenerateOptions, format: Format): Promise<void> {
+  const generator = await generatorFor(options, format);
+  generator.on('*', ({ level, message }) => {
+    if (level !== 'log') process.stderr.write(complaint(message));
+  });
+  const { signal, stopListening } = catchSignals();
+  let received: NodeJS.Signals | void;
+  try {
+    received = await Promise.race([signal, printIds(generator, options.count, format)]);
+  } finally {
+    // From here a second Ctrl-C ends the process, in case the store hangs.
+    stopListening();
+    await generator.close();
+  }
+  if (received) process.kill(process.pid, received);
+}
+
+async function generatorFor(options: GenerateOptions, { layout }: Format): Promise<Generator> {
+  const { workerId, datacenterId, namespace, stateDir } = options;
+  const store = await remoteStore(options);
+  if (store === undefined && workerId === undefined) {
+    throw new SnowflakeError(
+      'NO_STORE',
+      'generate needs a worker ID. Lease one with --store or DATABASE_URL, or fix one for this host with --worker-id.',
+    );
+  }
+  return new Generator({ store, workerId, datacenterId, namespace, stateDir, layout });
+}
+
+async function printIds(generator: Generator, count: number, format: Format): Promise<void> {
+  await generator.start();
+  for (let left = count; left > 0; left -= BATCH_SIZE) {
+    const ids = (await generator.nextIdsAsync(Math.min(left, BATCH_SIZE))).map(String);
+    await print(format.json ? ids.map((id) => describeId(id, format)) : ids);
+    // Writes to a file finish at once, which would leave no turn for renewals and signals.
+    await setImmediate();
+  }
+}
+
+function catchSignals(): { signal: Promise<NodeJS.Signals>; stopListening: () => void } {
+  let listener!: (signal: NodeJS.Signals) => void;
+  const signal = new Promise<NodeJS.Signals>((resolve) => (listener = resolve));
+  for (const name of SIGNALS) process.on(name, listener);
+  return { signal, stopListening: () => SIGNALS.forEach((name) => process.off(name, listener)) };
+}

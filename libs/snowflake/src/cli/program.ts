@@ -1,0 +1,80 @@
+import { createRequire } from 'node:module';
+import { Command, Option } from 'commander';
+import type { Layout } from '../id/layout.js';
+import { layouts, resolveLayout } from '../id/layouts.js';
+import { decode } from './decode.js';
+import { generate, type GenerateOptions } from './generate.js';
+import { readLayout, readWholeNumber } from './option-values.js';
+import type { Format } from './output.js';
+import { range, type RangeOptions } from './range.js';
+import { sql } from './sql.js';
+import { STORE_URLS, type StoreOptions } from './store.js';
+import { workers } from './workers.js';
+
+const { version } = createRequire(import.meta.url)('nestjs-snowflake-id/package.json');
+
+export function createProgram(): Command {
+  const presets = Object.keys(layouts).join(', ');
+  const program = new Command('snowflake-id')
+    .description('Read, make and look up Snowflake IDs.')
+    .version(version)
+    .option('--layout <layout>', `${presets}, or JSON (default: twitter)`, readLayout)
+    .option('--epoch <time>', "replaces the layout's epoch: Unix ms or ISO 8601")
+    .option('--json', 'print one JSON object a line')
+    .configureHelp({ showGlobalOptions: true })
+    // Commander quotes a mistyped option whole, with the password of a URL in it.
+    .configureOutput({ outputError: (text, write) => write(text.replace(/:\/\/[^\n]*/g, '://…')) })
+    .exitOverride();
+
+  function format(fallback?: Layout): Format {
+    const { layout = fallback, epoch, json = false } = program.opts();
+    return { layout: resolveLayout(layout, epoch), json };
+  }
+
+  program
+    .command('decode')
+    .description('show when and by which worker IDs were made')
+    .argument('[ids...]', 'decimal IDs (default: one a line from standard input)')
+    .action((ids: string[]) => decode(ids, format()));
+
+  program
+    .command('range')
+    .description('print the lowest and the highest ID of a period')
+    .requiredOption('--from <time>', 'first instant: 2024-07-03T12:38:50Z, or Unix ms')
+    .requiredOption('--to <time>', 'last instant; a date alone is its midnight, in UTC')
+    .action((options: RangeOptions) => range(options, format()));
+
+  withStoreOptions(program.command('generate'))
+    .description('print new IDs, under a lease or a fixed worker ID')
+    .option('-n, --count <number>', 'how many IDs', readWholeNumber, 1)
+    .option('--worker-id <number>', 'claim this worker ID (default: any free one)', readWholeNumber)
+    .option(
+      '--datacenter-id <number>',
+      'with no --layout, selects twitterDatacenter',
+      readWholeNumber,
+    )
+    .action((options: GenerateOptions) => {
+      const fallback = options.datacenterId === undefined ? undefined : layouts.twitterDatacenter;
+      return generate(options, format(fallback));
+    });
+
+  withStoreOptions(program.command('workers'))
+    .description('list who holds which worker ID, and until when')
+    .action((options: StoreOptions) => workers(options, format()));
+
+  program
+    .command('sql')
+    .description("print the lease table's DDL and Postgres functions for the layout")
+    .action(() => sql(format()));
+
+  return program;
+}
+
+function withStoreOptions(command: Command): Command {
+  return command
+    .option('--store <url>', `${STORE_URLS} (default: DATABASE_URL)`)
+    .addOption(
+      new Option('--state-dir <path>', 'use the local store in this directory').conflicts('store'),
+    )
+    .option('--namespace <name>', 'the namespace of the leases');
+}

@@ -1,0 +1,69 @@
+import { unescape } from 'node:querystring';
+import { SnowflakeError } from '../id/error.js';
+import type { LeaseStore } from '../lease/store.js';
+import { localStore } from '../stores/local.js';
+
+export interface StoreOptions {
+  store?: string;
+  stateDir?: string;
+  namespace?: string;
+}
+
+export const STORE_URLS = 'postgres://…, etcd://…, etcds://… or zookeeper://…';
+
+/** The store that `--store` or else DATABASE_URL names. `--state-dir` asks for neither. */
+export async function remoteStore(options: StoreOptions): Promise<LeaseStore | undefined> {
+  if (options.store !== undefined) return storeAt(options.store.trim(), '--store');
+  const url = process.env.DATABASE_URL?.trim();
+  return url && options.stateDir === undefined ? storeAt(url, 'DATABASE_URL') : undefined;
+}
+
+export async function anyStore(options: StoreOptions): Promise<LeaseStore> {
+  return (await remoteStore(options)) ?? localStore({ stateDir: options.stateDir });
+}
+
+async function storeAt(url: string, source: string): Promise<LeaseStore> {
+  const [, scheme = '', address = ''] = /^(\w+):\/\/(.*)$/.exec(url) ?? [];
+  if (scheme === 'postgres' || scheme === 'postgresql') {
+    const { postgresStore } = await withPeer('pg', import('../postgres.js'));
+    return postgresStore({ connectionString: url });
+  }
+  if ((scheme === 'etcd' || scheme === 'etcds') && address !== '') {
+    const { etcdStore } = await withPeer('etcd3', import('../etcd.js'));
+    return etcdStore(etcdOptions(scheme === 'etcds' ? 'https' : 'http', address));
+  }
+  if (scheme === 'zookeeper' && address !== '') {
+    const { zookeeperStore } = await withPeer('node-zookeeper-client', import('../zookeeper.js'));
+    return zookeeperStore({ connectionString: address });
+  }
+  // The URL is not quoted, since it may hold a password.
+  throw new SnowflakeError(
+    'INVALID_OPTION',
+    `${source} does not name a store. Give --store ${STORE_URLS}, or --state-dir for the local store.`,
+  );
+}
+
+interface EtcdOptions {
+  hosts: string[];
+  auth?: { username: string; password: string };
+}
+
+/** `address` is `[user:password@]host:port[,host:port…]`, which `URL` cannot read. */
+function etcdOptions(protocol: string, address: string): EtcdOptions {
+  const [, username, password, list] = /^(?:([^:]*):?(.*)@)?(.*?)\/?$/.exec(address)!;
+  const hosts = list.split(',').map((host) => `${protocol}://${host.trim()}`);
+  if (username === undefined) return { hosts };
+  return { hosts, auth: { username: unescape(username), password: unescape(password) } };
+}
+
+async function withPeer<Module>(peer: string, loading: Promise<Module>): Promise<Module> {
+  try {
+    return await loading;
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'ERR_MODULE_NOT_FOUND') throw error;
+    throw new SnowflakeError(
+      'UNSUPPORTED',
+      `This store needs the package ${peer}. Install it beside nestjs-snowflake-id: npm install ${peer}`,
+    );
+  }
+}

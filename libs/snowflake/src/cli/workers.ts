@@ -1,0 +1,19 @@
+import { listLeases } from '../lease/list-leases.js';
+import { alignColumns, complaint, type Format, isoTime, print, write } from './output.js';
+import { anyStore, type StoreOptions } from './store.js';
+
+const HEADINGS = ['DATACENTER', 'WORKER', 'STATE', 'HOST', 'PID', 'RESERVED UNTIL'];
+
+export async function workers(options: StoreOptions, { json }: Format): Promise<void> {
+  const store = await anyStore(options);
+  const leases = await listLeases(store, options.namespace);
+  if (leases.length === 0) {
+    const message = `No worker ID of this namespace has been leased in ${store.name}.`;
+    return write(process.stderr, complaint(message));
+  }
+  if (json) return print(leases.map((lease) => JSON.stringify(lease)));
+  const rows = leases.map(({ datacenterId, workerId, state, host, pid, reservedUntil }) =>
+    [datacenterId, workerId, state, host, pid, isoTime(reservedUntil)].map(String),
+  );
+  return print(alignColumns([HEADINGS, ...rows]));
+}
