@@ -1,0 +1,36 @@
+import pg from 'pg';
+import { reasonOf } from '../reason.js';
+
+const CONNECT_TIMEOUT_MS = 10_000;
+
+export async function connect(url: string, config?: pg.ClientConfig): Promise<pg.Client> {
+  // The driver would take any other text for a path on a host named "base".
+  if (!/^(postgres(ql)?:\/\/|socket:|\/)/i.test(url)) {
+    throw new Error('DATABASE_URL must look like postgres://user:password@host:5432/database.');
+  }
+  try {
+    const client = new pg.Client({
+      connectionString: url,
+      connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
+      fallback_application_name: 'snowflake-btree',
+      ...config,
+    });
+    // A lost connection fails the next query, which is where it gets reported.
+    client.on('error', () => {});
+    await client.connect();
+    return client;
+  } catch (error) {
+    throw new Error(
+      `Cannot connect to Postgres: ${reasonOf(error)}. Check DATABASE_URL, and that the server ` +
+        'allows a connection for each of the --writers.',
+    );
+  }
+}
+
+export async function queryRow<Row extends pg.QueryResultRow>(
+  client: pg.Client,
+  text: string,
+  values?: unknown[],
+): Promise<Row> {
+  return (await client.query<Row>(text, values)).rows[0];
+}

@@ -1,0 +1,19 @@
+import { format } from 'echarts';
+
+/** Markup, as opposed to text. */
+export class Html {
+  constructor(readonly source: string) {}
+}
+
+type Content = Html | string | number | Content[];
+
+/** A template in which every value is text unless it is `Html`. */
+export function html(markup: TemplateStringsArray, ...values: Content[]): Html {
+  return new Html(String.raw({ raw: markup }, ...values.map(render)));
+}
+
+function render(content: Content): string {
+  if (content instanceof Html) return content.source;
+  if (Array.isArray(content)) return content.map(render).join('');
+  return format.encodeHTML(String(content));
+}
