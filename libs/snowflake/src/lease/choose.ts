@@ -3,6 +3,9 @@ import type { Host } from './host.js';
 import type { StoredLease } from './records.js';
 import type { LeaseSettings } from './settings.js';
 
+/** A wide pool is used from its low end, so that restarts do not pile up records to read. */
+const MAX_CHOICES = 1024;
+
 export interface Moment {
   hostNow: number;
   storeNow: number | undefined;
@@ -38,7 +41,7 @@ export async function chooseWorkerId(
   if (freeCount > 0) {
     // Steps over the taken IDs, so that a wide pool is never listed.
     const skip = (id: number, lease: StoredLease): number => (lease.workerId <= id ? id + 1 : id);
-    return taken.reduce(skip, min + pick(freeCount));
+    return taken.reduce(skip, min + pick(Math.min(freeCount, MAX_CHOICES)));
   }
 
   const expired = taken.filter((lease) => lease.reservedUntil < storeNow);

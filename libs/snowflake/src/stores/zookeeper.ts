@@ -1,0 +1,109 @@
+import type { Socket } from 'node:net';
+import zookeeper from 'node-zookeeper-client';
+import { SnowflakeError } from '../id/error.js';
+import type { Entry, LeaseStore, StoreConnection } from '../lease/store.js';
+
+export interface ZookeeperStoreOptions {
+  /** `host:port,host:port`, with an optional `/chroot`. */
+  connectionString: string;
+  /** With this, new nodes are open to this identity alone. For `digest`: `user:password`. */
+  auth?: { scheme: string; credentials: string };
+  sessionTimeout?: number;
+  spinDelay?: number;
+  retries?: number;
+}
+
+const ROOT = '/snowflake-id';
+const { NO_NODE, NODE_EXISTS, BAD_VERSION } = zookeeper.Exception;
+
+/** Leases under `/snowflake-id`. Takes the options of a `node-zookeeper-client` client. */
+export function zookeeperStore(options: ZookeeperStoreOptions): LeaseStore {
+  const { connectionString, auth, ...clientOptions } = options;
+  if (typeof connectionString !== 'string' || connectionString === '') {
+    throw new SnowflakeError('INVALID_OPTION', 'connectionString must be like "host:2181".');
+  }
+  return {
+    name: 'ZooKeeper',
+    connect() {
+      const client = zookeeper.createClient(connectionString, clientOptions);
+      if (auth) client.addAuthInfo(auth.scheme, Buffer.from(auth.credentials));
+      client.connect();
+      return connectTo(client, zookeeper.ACL[auth ? 'CREATOR_ALL_ACL' : 'OPEN_ACL_UNSAFE']);
+    },
+    howToReset: (namespace) => `run deleteall ${ROOT}/${namespace} in zkCli`,
+  };
+}
+
+// The nodes are persistent and never deleted, so a node's version never repeats. A follower may
+// serve an old value, which only makes the compare-and-set fail.
+function connectTo(client: zookeeper.Client, acls: zookeeper.ACL[]): StoreConnection {
+  const create = (path: string, value: string): Promise<unknown> =>
+    call([NODE_EXISTS], (done) => client.create(path, Buffer.from(value), acls, done));
+
+  return {
+    async read(namespace, only) {
+      const folder = `${ROOT}/${namespace}`;
+      const [keys = []] = only
+        ? [[only]]
+        : ((await call<[string[]]>([NO_NODE], (done) => client.getChildren(folder, done))) ?? []);
+      const entries = new Map<string, Entry>();
+      const readInto = async (key: string): Promise<void> => {
+        const found = await call<[Buffer, zookeeper.Stat]>([NO_NODE], (done) =>
+          client.getData(`${folder}/${key}`, done),
+        );
+        if (found) entries.set(key, { value: String(found[0]), version: String(found[1].version) });
+      };
+      await Promise.all(keys.map(readInto));
+      return { entries };
+    },
+    async compareAndSet({ namespace, key, version, value }) {
+      const path = `${ROOT}/${namespace}/${key}`;
+      if (version !== undefined) {
+        const written = await call([BAD_VERSION, NO_NODE], (done) =>
+          client.setData(path, Buffer.from(value), Number(version), done),
+        );
+        return written !== undefined;
+      }
+      await create(ROOT, '');
+      await create(`${ROOT}/${namespace}`, '');
+      return (await create(path, value)) !== undefined;
+    },
+    close: async () => closeForGood(client),
+  };
+}
+
+/** The callback's results, or undefined if the server answers with one of the `expected` codes. */
+function call<Results extends unknown[] = unknown[]>(
+  expected: number[],
+  send: (done: (error: Error | zookeeper.Exception, ...results: Results) => void) => void,
+): Promise<Results | undefined> {
+  return new Promise((resolve, reject) =>
+    send((error, ...results) => {
+      if (!error) resolve(results);
+      else if (expected.includes((error as zookeeper.Exception).code)) resolve(undefined);
+      else reject(error);
+    }),
+  );
+}
+
+interface ConnectionManager {
+  socket?: Socket;
+  connectTimeoutHandler?: NodeJS.Timeout;
+  connect(): void;
+  onSocketConnected(): void;
+}
+
+/** `close()` alone goes on reconnecting for ever if the server is away or silent. */
+function closeForGood(client: zookeeper.Client): void {
+  const manager = (client as unknown as { connectionManager: ConnectionManager }).connectionManager;
+  const wasConnected = client.getState() === zookeeper.State.SYNC_CONNECTED;
+  const hangUp = (): void => {
+    clearTimeout(manager.connectTimeoutHandler);
+    manager.socket?.destroy();
+  };
+  manager.connect = () => {};
+  manager.onSocketConnected = hangUp;
+  client.close();
+  if (wasConnected) setTimeout(hangUp, 500).unref();
+  else hangUp();
+}

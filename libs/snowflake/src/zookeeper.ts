@@ -1,0 +1,1 @@
+export { zookeeperStore, type ZookeeperStoreOptions } from './stores/zookeeper.js';

@@ -1,0 +1,65 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { type LeaseStore, localStore } from 'nestjs-snowflake-id/core';
+import { startEtcd } from './etcd.js';
+import { startPostgres } from './postgres.js';
+import type { Program } from './programs.js';
+import { startZookeeper } from './zookeeper.js';
+
+export type StoreKind = 'postgres' | 'etcd' | 'zookeeper' | 'local';
+
+/** Enough to open a store, in a form that can be sent to another process. */
+export interface StoreAddress {
+  kind: StoreKind;
+  ports: number[];
+  stateDir?: string;
+}
+
+export interface StoreServer {
+  address: StoreAddress;
+  crash?(): Promise<void>;
+  crashLeader?(): Promise<void>;
+  resume?(): Promise<void>;
+  stop(): Promise<void>;
+}
+
+export const STORE_PROGRAMS: Record<StoreKind, Program[]> = {
+  postgres: ['postgresql'],
+  etcd: ['etcd-server'],
+  zookeeper: ['zookeeper'],
+  local: [],
+};
+
+export async function startStore(kind: StoreKind, etcdNodes = 1): Promise<StoreServer> {
+  if (kind === 'local') {
+    const stateDir = mkdtempSync(join(tmpdir(), 'snowflake-state-'));
+    const stop = async () => rmSync(stateDir, { recursive: true, force: true });
+    return { address: { kind, ports: [], stateDir }, stop };
+  }
+  if (kind === 'etcd') {
+    const cluster = await startEtcd(etcdNodes);
+    return { ...cluster, address: { kind, ports: cluster.ports } };
+  }
+  const server = await (kind === 'postgres' ? startPostgres() : startZookeeper());
+  return { ...server, address: { kind, ports: [server.port] } };
+}
+
+/** Loads only the client that it needs, so that a child process starts quickly. */
+export async function openStore({ kind, ports, stateDir }: StoreAddress): Promise<LeaseStore> {
+  const hosts = ports.map((port) => `127.0.0.1:${port}`);
+  switch (kind) {
+    case 'local':
+      return localStore({ stateDir });
+    case 'etcd':
+      return (await import('nestjs-snowflake-id/etcd')).etcdStore({ hosts });
+    case 'zookeeper': {
+      const { zookeeperStore } = await import('nestjs-snowflake-id/zookeeper');
+      return zookeeperStore({ connectionString: hosts.join() });
+    }
+    case 'postgres': {
+      const { postgresStore } = await import('nestjs-snowflake-id/postgres');
+      return postgresStore({ connectionString: `postgres://postgres@${hosts[0]}/postgres` });
+    }
+  }
+}
