@@ -1,0 +1,46 @@
+import type { INestApplication } from '@nestjs/common';
+import { createApp } from './create-app.js';
+import { openDatabase } from './database/database.js';
+import { readSettings } from './settings.js';
+
+const EXAMPLE_ORDER = {
+  customer: 'Ada',
+  items: [{ sku: 'A-1', quantity: 2, unitPriceCents: 950 }],
+};
+
+async function main(): Promise<void> {
+  const settings = readSettings(process.env);
+  const database = await openDatabase(settings);
+  try {
+    await serve(await createApp(database), settings.port, database.name);
+  } finally {
+    await database.close();
+  }
+}
+
+/** Serves until a signal asks it to stop. Closing lets requests finish and releases the lease. */
+async function serve(app: INestApplication, port: number, databaseName: string): Promise<void> {
+  try {
+    await app.listen(port, '127.0.0.1').catch((error: NodeJS.ErrnoException) => {
+      if (error.code !== 'EADDRINUSE') throw error;
+      throw new Error(`Port ${port} is in use. Stop what is using it, or set PORT to another.`);
+    });
+    const url = await app.getUrl();
+    // The listeners stay: under npm, Ctrl-C arrives twice.
+    const stopped = new Promise((resolve) => process.on('SIGINT', resolve).on('SIGTERM', resolve));
+    console.log(`
+Orders API on ${url}, with ${databaseName}
+Swagger UI on ${url}/docs
+
+  curl ${url}/orders -H 'Content-Type: application/json' -d '${JSON.stringify(EXAMPLE_ORDER)}'
+`);
+    await stopped;
+  } finally {
+    await app.close();
+  }
+}
+
+main().catch((error: Error) => {
+  console.error(`The orders app cannot run. ${error.message}`);
+  process.exit(1);
+});

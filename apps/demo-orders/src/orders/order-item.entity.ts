@@ -1,0 +1,23 @@
+import { SnowflakeId } from 'nestjs-snowflake-id/typeorm';
+import { Column, Entity, Index, JoinColumn, ManyToOne } from 'typeorm';
+
+@Entity('order_items')
+export class OrderItem {
+  @SnowflakeId()
+  id!: bigint;
+
+  // The order is named, not imported, so that the two entities do not import each other.
+  @ManyToOne('Order', 'items', { nullable: false, onDelete: 'CASCADE' })
+  @JoinColumn({ name: 'order_id', foreignKeyConstraintName: 'order_items_order_id_fkey' })
+  @Index('order_items_order_id_idx')
+  order?: { id: bigint };
+
+  @Column('text')
+  sku!: string;
+
+  @Column('integer')
+  quantity!: number;
+
+  @Column('integer', { name: 'unit_price_cents' })
+  unitPriceCents!: number;
+}

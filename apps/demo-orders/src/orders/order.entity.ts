@@ -1,0 +1,16 @@
+import { SnowflakeId } from 'nestjs-snowflake-id/typeorm';
+import { Column, Entity, OneToMany } from 'typeorm';
+import { OrderItem } from './order-item.entity.js';
+
+/** It needs no `created_at` column or index: the primary key holds the time. */
+@Entity('orders')
+export class Order {
+  @SnowflakeId()
+  id!: bigint;
+
+  @Column('text')
+  customer!: string;
+
+  @OneToMany(() => OrderItem, 'order', { cascade: ['insert'] })
+  items!: OrderItem[];
+}
