@@ -7,11 +7,13 @@ export interface IsSnowflakeIdOptions extends ValidationOptions {
   type?: IdType;
 }
 
+const DECLARED_TYPE = 'design:type';
+
 /** Validates a DTO property as an ID, or with `each` as an array of them, and converts it. */
 export function IsSnowflakeId(options: IsSnowflakeIdOptions = {}): PropertyDecorator {
   const { type: requested, each = false, ...validationOptions } = options;
   return (target, property) => {
-    const type = resolveIdType(requested, Reflect.getMetadata('design:type', target, property));
+    const type = resolveIdType(requested, Reflect.getMetadata(DECLARED_TYPE, target, property));
     // What is not an ID is left for the validator to report.
     const convert = (value: unknown): unknown => tryReadId(value, type).id ?? value;
     const problemOf = (value: unknown): string | undefined =>
@@ -19,8 +21,7 @@ export function IsSnowflakeId(options: IsSnowflakeIdOptions = {}): PropertyDecor
         .map((item) => tryReadId(item, type).problem)
         .find((problem) => problem !== undefined);
 
-    // Stops implicit conversion, which would make a rounded number look like an exact string.
-    Type(() => Object)(target, property);
+    keepValueAsSent(target, property);
     Transform(
       ({ value }) => (each && value != null ? asList(value).map(convert) : convert(value)),
       {
@@ -38,6 +39,15 @@ export function IsSnowflakeId(options: IsSnowflakeIdOptions = {}): PropertyDecor
       validationOptions,
     )(target, property);
   };
+}
+
+/** Stops implicit conversion, which would make a rounded number look like an exact string. */
+function keepValueAsSent(target: object, property: string | symbol): void {
+  // `Type` notes the declared type, and would call `new BigInt()` to hold an array that was sent.
+  const declared: unknown = Reflect.getMetadata(DECLARED_TYPE, target, property);
+  Reflect.defineMetadata(DECLARED_TYPE, Array, target, property);
+  Type(() => Object)(target, property);
+  Reflect.defineMetadata(DECLARED_TYPE, declared, target, property);
 }
 
 /** A query string gives a list of one as a single value. */

@@ -4,6 +4,7 @@
  * an order that the app's imports decide. Each change here affects only the apps that ask for it.
  */
 import type { HttpServer, NestInterceptor } from '@nestjs/common';
+import { SSE_METADATA } from '@nestjs/common/constants.js';
 import type { ModulesContainer } from '@nestjs/core';
 import { ExceptionsHandler } from '@nestjs/core/exceptions/exceptions-handler.js';
 import { InterceptorsContextCreator } from '@nestjs/core/interceptors/interceptors-context-creator.js';
@@ -19,6 +20,8 @@ interface Internals {
   applicationRef: HttpServer;
   container: { getModules(): ModulesContainer };
 }
+
+const MESSAGE_PATTERN = 1;
 
 const wrapped = new WeakSet<object>();
 const outermost = new WeakSet<NestInterceptor>();
@@ -36,6 +39,15 @@ export function keepOutermost(interceptor: NestInterceptor): void {
 export function bindInterceptor(app: ModulesContainer, pick: PickInterceptor): void {
   pickers.set(app, pick);
   wrapInterceptorLists();
+}
+
+/** `@Sse`, `@SubscribeMessage` and `@MessagePattern`. Nothing is sent back for an `@EventPattern`. */
+export function bypassesAdapter(handler: object): boolean {
+  return (
+    Reflect.hasMetadata(SSE_METADATA, handler) ||
+    Reflect.hasMetadata('websockets:message_mapping', handler) ||
+    Reflect.getMetadata('microservices:handler_type', handler) === MESSAGE_PATTERN
+  );
 }
 
 /** Converts what an HTTP route, guard or middleware throws, before a filter is chosen for it. */

@@ -1,15 +1,11 @@
 import { type HttpServer, Inject, Injectable, type OnModuleInit } from '@nestjs/common';
-import { SSE_METADATA } from '@nestjs/common/constants.js';
 import { HttpAdapterHost, ModulesContainer } from '@nestjs/core';
-import { bindInterceptor, convertStreams } from '../nest-internals.js';
+import { bindInterceptor, bypassesAdapter, convertStreams } from '../nest-internals.js';
 import { SnowflakeInterceptor } from '../snowflake.interceptor.js';
 import { SNOWFLAKE_OPTIONS, type SnowflakeModuleOptions } from '../snowflake.options.js';
 import { convertBody, convertStream } from './body.js';
 import { convertExpressResponses } from './express.js';
 import { convertFastifyReplies } from './fastify.js';
-
-/** The metadata of `@Sse`, `@SubscribeMessage` and `@MessagePattern`, which bypass the adapter. */
-const MESSAGE_HANDLER_KEYS = [SSE_METADATA, 'websockets:message_mapping', 'microservices:pattern'];
 
 /** Makes bigints leave the app as strings, at the last step before each kind of reply is written. */
 @Injectable()
@@ -25,11 +21,7 @@ export class JsonOutput implements OnModuleInit {
     if (!this.enabled) return;
     // Here, because handlers are bound before any lifecycle hook runs.
     const interceptor = new SnowflakeInterceptor();
-    bindInterceptor(modules, (handler) =>
-      MESSAGE_HANDLER_KEYS.some((key) => Reflect.hasMetadata(key, handler))
-        ? interceptor
-        : undefined,
-    );
+    bindInterceptor(modules, (handler) => (bypassesAdapter(handler) ? interceptor : undefined));
   }
 
   onModuleInit(): void {

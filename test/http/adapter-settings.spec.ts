@@ -1,0 +1,125 @@
+import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
+import { Controller, Get, Res, UseInterceptors } from '@nestjs/common';
+import { SnowflakeInterceptor } from 'nestjs-snowflake-id';
+import { SnowflakeTestingModule } from 'nestjs-snowflake-id/testing';
+import { ID, type RunningApp, startApp, TEXT } from './apps.js';
+import { RouteSchema } from './platform-fastify.js';
+
+class Account {
+  readonly #owner = ID;
+  id = ID;
+  password = 'secret';
+  get owner() {
+    return this.#owner;
+  }
+}
+
+@Controller()
+class Accounts {
+  @Get() one() {
+    return new Account();
+  }
+  @Get('jsonp') jsonp(@Res() response: any) {
+    response.jsonp({ id: ID });
+  }
+}
+
+describe("Express's settings", () => {
+  const ROW = `{"id":"${TEXT}"}`;
+  // prettier-ignore
+  it.each<[string, unknown, string]>([
+    ['json replacer', (key: string, value: unknown) => (key === 'password' ? undefined : value), ROW],
+    ['json replacer', (_: string, value: unknown) => (value instanceof Account ? { id: value.owner } : value), ROW],
+    ['json replacer', (_: string, value: unknown) => (typeof value === 'bigint' ? 'mine' : value), '{"id":"mine","password":"secret"}'],
+    ['json replacer', ['id'], ROW],
+    ['json spaces', 1, `{\n "id": "${TEXT}",\n "password": "secret"\n}`],
+  ])('keep working: %s (%#)', async (setting, value, text) => {
+    await using server = await startApp('express', { controllers: [Accounts] }, (app) =>
+      app.getHttpAdapter().getInstance().set(setting, value),
+    );
+    expect((await server.get('/')).text).toBe(text);
+    expect((await server.get('/')).text).toBe(text);
+  });
+
+  it('keep JSONP working', async () => {
+    await using server = await startApp('express', { controllers: [Accounts] });
+    expect((await server.get('/jsonp?callback=f')).text).toContain(`f(${ROW})`);
+  });
+});
+
+describe("Fastify's hooks", () => {
+  it("see the handler's own objects", async () => {
+    await using server = await startApp('fastify', { controllers: [Accounts] }, (app) =>
+      app
+        .getHttpAdapter()
+        .getInstance()
+        .addHook('preSerialization', async (_: any, __: any, body: Account) => [body.owner]),
+    );
+    expect((await server.get('/')).text).toBe(`["${TEXT}"]`);
+  });
+});
+
+const object = (properties: object) => ({ type: 'object', properties });
+const integer = { type: 'integer' };
+const withId = (id: object) => ({ 200: object({ id }) });
+const account = new Account();
+
+// prettier-ignore
+const SCHEMAS: [name: string, response: object, body: unknown, sent: unknown][] = [
+  ['integer', withId(integer), account, { id: TEXT }],
+  ['number', withId({ type: 'number' }), account, { id: TEXT }],
+  ['string', withId({ type: 'string' }), account, { id: TEXT }],
+  ['any type', withId({}), account, { id: TEXT }],
+  ['a nullable integer', withId({ type: ['integer', 'null'] }), account, { id: TEXT }],
+  ['a union of integer', withId({ anyOf: [integer, { type: 'null' }] }), account, { id: TEXT }],
+  ['a union of string', withId({ anyOf: [{ type: 'string' }, { type: 'null' }] }), account, { id: TEXT }],
+  ['a shared schema', withId({ $ref: 'id#' }), account, { id: TEXT }],
+  ['a union beside a string', { 200: object({ n: { anyOf: [integer, { type: 'null' }] }, id: { type: 'string' } }) }, { n: 1n, id: ID }, { n: 1, id: TEXT }],
+  ['a getter', { 200: object({ id: {}, owner: integer }) }, account, { id: TEXT, owner: TEXT }],
+  ['an open object', { 200: { type: 'object', additionalProperties: true } }, { a: { id: ID }, at: new Date(0) }, { a: { id: TEXT }, at: '1970-01-01T00:00:00.000Z' }],
+  ['toJSON', withId(integer), { toJSON: () => ({ id: ID }) }, { id: TEXT }],
+  ['a status class', { '2xx': object({ id: integer }) }, account, { id: TEXT }],
+  ['a content type', { 200: { content: { 'application/json': { schema: object({ id: integer }) } } } }, account, { id: TEXT }],
+  ['another status only', { 404: object({}) }, { id: ID }, { id: TEXT }],
+  ['an array', { 200: { type: 'array', items: integer } }, [ID, TEXT, 7, '8', 9n, 2 ** 60], [TEXT, TEXT, 7, 8, 9, 2 ** 60]],
+  ['a bare integer', { 200: integer }, ID, TEXT],
+];
+
+const controllers = SCHEMAS.map(([, response, body], index) => {
+  @Controller(String(index))
+  class WithSchema {
+    @Get() @RouteSchema({ response }) plain() {
+      return body;
+    }
+    @Get('intercepted')
+    @RouteSchema({ response })
+    @UseInterceptors(SnowflakeInterceptor)
+    intercepted() {
+      return body;
+    }
+  }
+  return WithSchema;
+});
+
+describe.each([
+  [true, ''],
+  [true, '/intercepted'],
+  [false, '/intercepted'],
+])("Fastify's response schemas (interceptor: %s) %s", (interceptor, path) => {
+  let server: RunningApp;
+  beforeAll(async () => {
+    const imports = [SnowflakeTestingModule.forRoot({ interceptor })];
+    server = await startApp('fastify', { imports, controllers }, (app) =>
+      app.getHttpAdapter().getInstance().addSchema({ $id: 'id', type: 'integer' }),
+    );
+  });
+  afterAll(() => server.app.close());
+
+  it.each(SCHEMAS.map(([name, , , sent], index) => ({ name, sent, index })))(
+    'keep the ID exact and other fields out: $name',
+    async ({ sent, index }) => {
+      const { type, text } = await server.get(`/${index}${path}`);
+      expect({ type, body: JSON.parse(text) }).toEqual({ type: 'application/json', body: sent });
+    },
+  );
+});

@@ -1,0 +1,136 @@
+import { once } from 'node:events';
+import { describe, expect, it } from '@jest/globals';
+import { ClassSerializerInterceptor, Controller, UseInterceptors } from '@nestjs/common';
+import { APP_INTERCEPTOR } from '@nestjs/core';
+import {
+  ClientProxyFactory,
+  EventPattern,
+  MessagePattern,
+  Payload,
+  RpcException,
+  Transport,
+} from '@nestjs/microservices';
+import { IoAdapter } from '@nestjs/platform-socket.io';
+import { WsAdapter } from '@nestjs/platform-ws';
+import { Test } from '@nestjs/testing';
+import { SubscribeMessage, WebSocketGateway, WsException } from '@nestjs/websockets';
+import { Exclude } from 'class-transformer';
+import { ParseSnowflakePipe } from 'nestjs-snowflake-id';
+import { SnowflakeTestingModule } from 'nestjs-snowflake-id/testing';
+import { firstValueFrom, of, toArray } from 'rxjs';
+import { io } from 'socket.io-client';
+import { WebSocket } from 'ws';
+import { eventually, freePort } from '../support/processes.js';
+import { ADAPTERS, ID, startApp, TEXT } from './apps.js';
+
+class User {
+  id = ID;
+  @Exclude() password = 'secret';
+}
+
+@WebSocketGateway()
+class Gateway {
+  @SubscribeMessage('user') @UseInterceptors(ClassSerializerInterceptor) user() {
+    return { event: 'user', data: new User() };
+  }
+  @SubscribeMessage('bare') bare() {
+    return ID;
+  }
+  @SubscribeMessage('binary') binary() {
+    return { id: ID, bytes: Buffer.from('a') };
+  }
+  @SubscribeMessage('fail') fail() {
+    throw new WsException({ id: ID });
+  }
+}
+
+describe.each(ADAPTERS)('WebSocket replies on %s', (adapter) => {
+  it('are converted over ws', async () => {
+    await using server = await startApp(adapter, { providers: [Gateway] }, (app) =>
+      app.useWebSocketAdapter(new WsAdapter(app.getHttpServer())),
+    );
+    const socket = new WebSocket(server.url.replace('http', 'ws'));
+    await once(socket, 'open');
+    const ask = async (event: string) => {
+      socket.send(JSON.stringify({ event }));
+      return JSON.parse(String((await once(socket, 'message'))[0]));
+    };
+    expect(await ask('user')).toEqual({ event: 'user', data: { id: TEXT } });
+    expect(await ask('bare')).toBe(TEXT);
+    socket.close();
+  });
+
+  it('are converted over socket.io', async () => {
+    await using server = await startApp(adapter, { providers: [Gateway] }, (app) =>
+      app.useWebSocketAdapter(new IoAdapter(app.getHttpServer())),
+    );
+    const socket = io(server.url, { transports: ['websocket'], reconnection: false });
+    const ask = (event: string, answer: string) =>
+      new Promise((resolve) => socket.once(answer, resolve).emit(event));
+    expect(await ask('user', 'user')).toEqual({ id: TEXT });
+    expect(await ask('fail', 'exception')).toEqual({ id: TEXT });
+    expect(await socket.emitWithAck('bare')).toBe(TEXT);
+    expect(await socket.emitWithAck('binary')).toEqual({ id: TEXT, bytes: Buffer.from('a') });
+    socket.close();
+  });
+});
+
+let received: bigint[] = [];
+
+@Controller()
+class Handlers {
+  @MessagePattern('user') user() {
+    return new User();
+  }
+  @MessagePattern('many') many() {
+    return of({ id: ID }, ID);
+  }
+  @MessagePattern('fail') fail() {
+    throw new RpcException({ id: ID });
+  }
+  @EventPattern('seen') seen(@Payload(ParseSnowflakePipe) id: bigint) {
+    received.push(id);
+  }
+}
+
+const metadata = {
+  controllers: [Handlers],
+  providers: [{ provide: APP_INTERCEPTOR, useClass: ClassSerializerInterceptor }],
+};
+const hybrid = (inheritAppConfig: boolean) => async (tcp: object) => {
+  const { app } = await startApp('express', metadata, (app) => {
+    app.connectMicroservice(tcp, { inheritAppConfig });
+    return app.startAllMicroservices();
+  });
+  return app;
+};
+const standalone = async (tcp: object) => {
+  const imports = [SnowflakeTestingModule.forRoot()];
+  const module = await Test.createTestingModule({ imports, ...metadata }).compile();
+  const app = module.createNestMicroservice({ ...tcp, logger: false });
+  await app.listen();
+  return app;
+};
+
+it.each([
+  ['a microservice', standalone, { id: TEXT }],
+  ['a hybrid app with inheritAppConfig', hybrid(true), { id: TEXT }],
+  // Here Nest does not apply the global serializer.
+  ['a hybrid app', hybrid(false), { id: TEXT, password: 'secret' }],
+])('converts the replies of %s', async (_, start, user) => {
+  const options = { host: '127.0.0.1', port: await freePort() };
+  const app = await start({ transport: Transport.TCP, options });
+  const client = ClientProxyFactory.create({ transport: Transport.TCP, options });
+  const ask = (pattern: string) => firstValueFrom(client.send(pattern, {}).pipe(toArray()));
+  try {
+    expect(await ask('user')).toEqual([user]);
+    expect(await ask('many')).toEqual([{ id: TEXT }, TEXT]);
+    await expect(ask('fail')).rejects.toEqual({ id: TEXT });
+    received = [];
+    client.emit('seen', TEXT);
+    await eventually(() => expect(received).toEqual([ID]));
+  } finally {
+    client.close();
+    await app.close();
+  }
+});

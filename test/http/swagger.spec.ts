@@ -1,0 +1,50 @@
+import { expect, it } from '@jest/globals';
+import { Body, Controller, Get, Param, Post, Query } from '@nestjs/common';
+import { DocumentBuilder, SwaggerModule } from '@nestjs/swagger';
+import { ParseSnowflakePipe, snowflakeSchema } from 'nestjs-snowflake-id';
+import {
+  ApiSnowflakeParam,
+  ApiSnowflakeProperty,
+  ApiSnowflakeQuery,
+} from 'nestjs-snowflake-id/swagger';
+import { isNest12, startApp } from './apps.js';
+
+class Order {
+  @ApiSnowflakeProperty({ description: 'The key' }) id!: bigint;
+  @ApiSnowflakeProperty({ required: false, nullable: true }) parentId?: bigint;
+  @ApiSnowflakeProperty({ isArray: true }) itemIds!: bigint[];
+}
+
+const bySchema: any = isNest12 ? { schema: snowflakeSchema } : ParseSnowflakePipe;
+
+@Controller()
+class Orders {
+  @Post(':id')
+  @ApiSnowflakeParam()
+  @ApiSnowflakeQuery('after', { required: false })
+  replace(@Param('id') _id: bigint, @Query('after') _after: bigint, @Body() _order: Order) {}
+  @Get(':id') one(@Param('id', bySchema) _id: bigint) {}
+}
+
+it('describes IDs as strings of digits', async () => {
+  await using server = await startApp('express', { controllers: [Orders] });
+  const document: any = SwaggerModule.createDocument(server.app, new DocumentBuilder().build());
+  const digits = { type: 'string', pattern: '^[0-9]{1,19}$' };
+  const id = { ...digits, example: '1808480519873105920' };
+
+  expect(document.components.schemas.Order).toEqual({
+    type: 'object',
+    properties: {
+      id: { ...id, description: 'The key' },
+      parentId: { ...id, nullable: true },
+      itemIds: { type: 'array', items: id },
+    },
+    required: ['id', 'itemIds'],
+  });
+  const { post, get } = document.paths['/{id}'];
+  expect(post.parameters).toEqual([
+    { name: 'id', in: 'path', required: true, schema: id },
+    { name: 'after', in: 'query', required: false, schema: digits },
+  ]);
+  if (isNest12) expect(get.parameters[0].schema).toEqual(digits);
+});
