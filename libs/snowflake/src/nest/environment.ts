@@ -1,0 +1,58 @@
+import type { SnowflakeOptions } from '../generator/options.js';
+import { SnowflakeError } from '../id/error.js';
+import { show } from '../id/show.js';
+
+type Reader = (text: string, variable: string) => unknown;
+
+const asText: Reader = (text) => text;
+const asNumberOrText: Reader = (text) => (/^\d+$/.test(text) ? Number(text) : text);
+
+const asNumber: Reader = (text, variable) => {
+  if (/^\d+$/.test(text)) return Number(text);
+  throw invalid(variable, text, 'a whole number from 0, in plain digits');
+};
+
+const asRange: Reader = (text, variable) => {
+  const match = /^\[?\s*(\d+)\s*(?:-|,|\.\.)\s*(\d+)\s*\]?$/.exec(text);
+  if (match) return [Number(match[1]), Number(match[2])];
+  throw invalid(variable, text, 'the lowest and the highest worker ID, such as 0-511');
+};
+
+/** Other `SNOWFLAKE_*` names are ignored: the data warehouse of that name uses the prefix too. */
+const VARIABLES: Record<string, [option: keyof SnowflakeOptions, read: Reader]> = {
+  SNOWFLAKE_WORKER_ID: ['workerId', asNumber],
+  SNOWFLAKE_DATACENTER_ID: ['datacenterId', asNumber],
+  SNOWFLAKE_WORKER_ID_RANGE: ['workerIdRange', asRange],
+  SNOWFLAKE_NAMESPACE: ['namespace', asText],
+  SNOWFLAKE_LEASE_MS: ['leaseMs', asNumber],
+  SNOWFLAKE_STATE_DIR: ['stateDir', asText],
+  SNOWFLAKE_LAYOUT: ['layout', asText],
+  SNOWFLAKE_EPOCH: ['epoch', asNumberOrText],
+  SNOWFLAKE_CLOCK_ROLLBACK: ['clockRollback', asText],
+  SNOWFLAKE_MAX_WAIT_MS: ['maxWaitMs', asNumber],
+  SNOWFLAKE_SEQUENCE_START: ['sequenceStart', asText],
+};
+
+/** Turns text into options; the generator checks their ranges. An empty variable is unset. */
+export function readEnvironment(env: Record<string, string | undefined>): SnowflakeOptions {
+  const entries = Object.entries(VARIABLES).flatMap(([variable, [option, read]]) => {
+    const text = unquote(env[variable] ?? '');
+    return text === '' ? [] : [[option, read(text, variable)]];
+  });
+  return Object.fromEntries(entries) as SnowflakeOptions;
+}
+
+/** `docker run --env-file` keeps the quotes that dotenv removes. */
+function unquote(text: string): string {
+  return text
+    .trim()
+    .replace(/^(["'])(.*)\1$/, '$2')
+    .trim();
+}
+
+function invalid(variable: string, text: string, expected: string): SnowflakeError {
+  return new SnowflakeError(
+    'INVALID_OPTION',
+    `${variable} is ${show(text)}. Set it to ${expected}, or leave it empty.`,
+  );
+}

@@ -1,0 +1,50 @@
+import { ConfigurableModuleBuilder, type DynamicModule, Inject, Module } from '@nestjs/common';
+import { httpProviders } from './http.providers.js';
+import { SnowflakeLifecycle } from './snowflake.lifecycle.js';
+import { SNOWFLAKE_OPTIONS, type SnowflakeModuleOptions } from './snowflake.options.js';
+import { SnowflakeService } from './snowflake.service.js';
+
+interface Extras {
+  /** Whether every module can inject `SnowflakeService`. Default: true. */
+  isGlobal?: boolean;
+}
+
+const { ConfigurableModuleClass } = new ConfigurableModuleBuilder<SnowflakeModuleOptions>({
+  optionsInjectionToken: SNOWFLAKE_OPTIONS,
+})
+  .setClassMethodName('forRoot')
+  .setFactoryMethodName('createSnowflakeOptions')
+  .setExtras<Extras>({ isGlobal: true }, (definition, { isGlobal = true }) => ({
+    ...definition,
+    global: isGlobal,
+  }))
+  .build();
+
+@Module({
+  providers: [
+    SnowflakeLifecycle,
+    {
+      provide: SnowflakeService,
+      inject: [SnowflakeLifecycle, SNOWFLAKE_OPTIONS],
+      useFactory: (lifecycle: SnowflakeLifecycle, options: SnowflakeModuleOptions) =>
+        lifecycle.start(options),
+    },
+    ...httpProviders,
+  ],
+  exports: [SnowflakeService],
+})
+export class SnowflakeModule extends ConfigurableModuleClass {
+  constructor(
+    @Inject(SnowflakeLifecycle) lifecycle: SnowflakeLifecycle,
+    @Inject(SnowflakeService) service: SnowflakeService,
+  ) {
+    super();
+    // Injected, so that entities also follow a test's overrideProvider(SnowflakeService).
+    lifecycle.serve(service);
+  }
+
+  /** With no options, leases a worker ID from the app's TypeORM Postgres DataSource. */
+  static override forRoot(options: SnowflakeModuleOptions & Extras = {}): DynamicModule {
+    return super.forRoot(options);
+  }
+}

@@ -1,0 +1,51 @@
+import type { DataSource, EntityMetadata, ObjectLiteral } from 'typeorm';
+import { SnowflakeError } from '../id/error.js';
+import type { Layout } from '../id/layout.js';
+import type { IdType } from './id-value.js';
+import { processWide } from './process-wide.js';
+
+export type ColumnMetadata = EntityMetadata['columns'][number];
+
+/** A column that holds a Snowflake ID, its own or another row's. */
+export interface IdColumn {
+  column: ColumnMetadata;
+  type: IdType;
+  owner: string;
+}
+
+export interface SnowflakeEntity {
+  dataSource: DataSource;
+  columns: IdColumn[];
+  /** The columns that get an ID on insert. */
+  generated: IdColumn[];
+}
+
+/** Only the entities that have a Snowflake column. The hooks leave all others alone. */
+export const snowflakeEntities = processWide(
+  'entities',
+  new WeakMap<EntityMetadata, SnowflakeEntity>(),
+);
+
+/** Refuses a `number` property unless every ID of the layout fits in it. */
+export function checkFits(metadata: EntityMetadata, layout: Layout): void {
+  const narrow = snowflakeEntities.get(metadata)?.generated.find(({ type }) => type === 'number');
+  if (!narrow || layout.maxId <= Number.MAX_SAFE_INTEGER) return;
+  throw new SnowflakeError(
+    'INVALID_COLUMN',
+    `${narrow.owner} is a number, which would round the IDs of this layout. Declare it as string ` +
+      "or bigint, set the column's `type` option to one of those, or use the layout 'safe53'.",
+  );
+}
+
+export function idsOf({ generated }: SnowflakeEntity, entity: ObjectLiteral): unknown[] {
+  return generated.map(({ column }): unknown => column.getEntityValue(entity));
+}
+
+/** With no `ids`, leaves the entity with none. */
+export function setIds(
+  { generated }: SnowflakeEntity,
+  entity: ObjectLiteral,
+  ids?: unknown[],
+): void {
+  generated.forEach(({ column }, index) => column.setEntityValue(entity, ids?.[index]));
+}

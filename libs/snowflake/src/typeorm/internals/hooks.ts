@@ -1,0 +1,70 @@
+import { InsertQueryBuilder } from 'typeorm';
+import { EntityMetadataValidator } from 'typeorm/metadata-builder/EntityMetadataValidator.js';
+import { ColumnMetadata } from 'typeorm/metadata/ColumnMetadata.js';
+import { SubjectExecutor } from 'typeorm/persistence/SubjectExecutor.js';
+import { ReturningResultsEntityUpdator } from 'typeorm/query-builder/ReturningResultsEntityUpdator.js';
+import { RawSqlResultsToEntityTransformer } from 'typeorm/query-builder/transformer/RawSqlResultsToEntityTransformer.js';
+import { SnowflakeError } from '../../id/error.js';
+import { aroundEntityUpdate, aroundInsert } from './insert.js';
+import { aroundHash, aroundValidation } from './metadata.js';
+import { aroundSave } from './save.js';
+
+/*
+ * No public extension point of TypeORM sees every insert: listeners miss plain objects, and
+ * subscribers can be switched off. So five methods are wrapped. Each wrapper goes straight to the
+ * original for an entity that has no Snowflake column.
+ */
+const WRAPPERS = [
+  [EntityMetadataValidator, 'validateMany', aroundValidation],
+  [RawSqlResultsToEntityTransformer, 'hashEntityIds', aroundHash],
+  [SubjectExecutor, 'execute', aroundSave],
+  [InsertQueryBuilder, 'execute', aroundInsert],
+  [ReturningResultsEntityUpdator, 'insert', aroundEntityUpdate],
+] as const;
+
+/**
+ * What the wrappers rely on: a method, and the fields that its source must still mention. The
+ * source of a public method says nothing, since a tracing library may have wrapped it.
+ */
+const EXPECTED: [owner: { name: string; prototype: object }, method: string, ...uses: string[]][] =
+  [
+    [EntityMetadataValidator, 'validateMany'],
+    [RawSqlResultsToEntityTransformer, 'hashEntityIds'],
+    [SubjectExecutor, 'execute'],
+    [SubjectExecutor, 'recompute', 'insertSubjects', 'allSubjects'],
+    [SubjectExecutor, 'executeInsertOperations', 'insertedValueSet', 'changeMaps'],
+    [InsertQueryBuilder, 'execute'],
+    [InsertQueryBuilder, 'getValueSets', 'valuesSet'],
+    [InsertQueryBuilder, 'getInsertedColumns', 'insertColumns'],
+    [InsertQueryBuilder, 'createInsertExpression', 'onIgnore', 'onUpdate', 'overwrite', 'conflict'],
+    [InsertQueryBuilder, 'createReturningExpression', 'returning'],
+    [ReturningResultsEntityUpdator, 'insert', 'queryRunner', 'expressionMap', 'generatedMaps'],
+    [ColumnMetadata, 'getEntityValue'],
+    [ColumnMetadata, 'getEntityValueMap'],
+    [ColumnMetadata, 'createValueMap'],
+    [ColumnMetadata, 'compareEntityValue'],
+  ];
+
+const INSTALLED = Symbol.for('nestjs-snowflake-id.hooks');
+
+/** Runs when the first Snowflake column is declared, and once for both copies of this package. */
+export function installHooks(): void {
+  if (INSTALLED in SubjectExecutor) return;
+  checkInternals();
+  for (const [{ prototype }, method, wrap] of WRAPPERS) {
+    Reflect.set(prototype, method, wrap(Reflect.get(prototype, method) as never));
+  }
+  Reflect.set(SubjectExecutor, INSTALLED, true);
+}
+
+function checkInternals(): void {
+  for (const [owner, name, ...uses] of EXPECTED) {
+    const method: unknown = Reflect.get(owner.prototype, name);
+    if (typeof method === 'function' && uses.every((use) => String(method).includes(use))) continue;
+    throw new SnowflakeError(
+      'UNSUPPORTED',
+      `TypeORM's ${owner.name}.${name} is not as this package expects, so IDs could go astray. ` +
+        'Use TypeORM 0.3.31 or 1.x, or update nestjs-snowflake-id.',
+    );
+  }
+}

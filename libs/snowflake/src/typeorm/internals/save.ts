@@ -1,0 +1,72 @@
+import type { Subject } from 'typeorm/persistence/Subject.js';
+import { type Assignment, assignIds, type NewRow, unassignIds } from '../assign-ids.js';
+import { snowflakeEntities } from '../id-columns.js';
+
+interface Executor {
+  allSubjects: Subject[];
+  insertSubjects: Subject[];
+}
+
+type Execute = (this: Executor) => Promise<void>;
+type NewSubject = Subject & NewRow;
+
+/**
+ * By now `save()` has decided what to insert, so a new ID causes no SELECT, and it has not yet
+ * called listeners, so they see the ID.
+ */
+export function aroundSave(execute: Execute): Execute {
+  return function () {
+    const subjects = this.insertSubjects.filter(takesIds);
+    return subjects.length === 0 ? execute.call(this) : saveWithIds(this, subjects, execute);
+  };
+}
+
+function takesIds(subject: Subject): subject is NewSubject {
+  return Boolean(subject.entity && snowflakeEntities.get(subject.metadata)?.generated.length);
+}
+
+async function saveWithIds(
+  executor: Executor,
+  subjects: NewSubject[],
+  execute: Execute,
+): Promise<void> {
+  const assigned = await assignIds(subjects);
+  assigned.forEach(recordChange);
+  if (subjects.some(({ metadata }) => metadata.treeType)) putParentsFirst(executor);
+  try {
+    await execute.call(executor);
+  } catch (error) {
+    unassignIds(assigned);
+    throw error;
+  }
+}
+
+function recordChange({ row: subject, column }: Assignment<NewSubject>): void {
+  subject.changeMaps = subject.changeMaps.filter((change) => change.column !== column);
+  subject.changeMaps.push({ column, value: column.getEntityValue(subject.entity) });
+  subject.recompute();
+  // Other rows read their foreign key from here. While it is empty TypeORM knows that the row does
+  // not exist yet, and links rows that refer to each other with an UPDATE afterwards.
+  if (column.isPrimary) subject.insertedValueSet = {};
+}
+
+/** TypeORM takes a parent that has an ID to be stored, and would build on its missing path. */
+function putParentsFirst(executor: Executor): void {
+  const byEntity = new Map(executor.insertSubjects.map((subject) => [subject.entity, subject]));
+  const depths = new Map<Subject, number>();
+
+  function depthOf(subject: Subject): number {
+    if (!subject.entity || !subject.metadata.treeParentRelation) return 0;
+    if (!depths.has(subject)) {
+      depths.set(subject, 0); // Ends a cycle.
+      const parentEntity = subject.metadata.treeParentRelation.getEntityValue(subject.entity);
+      const parent = parentEntity ? byEntity.get(parentEntity) : subject.parentSubject;
+      if (parent) depths.set(subject, depthOf(parent) + 1);
+    }
+    return depths.get(subject)!;
+  }
+
+  for (const subjects of [executor.allSubjects, executor.insertSubjects]) {
+    subjects.sort((a, b) => depthOf(a) - depthOf(b));
+  }
+}

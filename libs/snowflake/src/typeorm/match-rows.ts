@@ -1,0 +1,88 @@
+import type { EntityMetadata, ObjectLiteral, QueryRunner } from 'typeorm';
+import type { Assignment, NewRow } from './assign-ids.js';
+import { type ColumnMetadata, idsOf, type SnowflakeEntity } from './id-columns.js';
+import { asType } from './id-value.js';
+import { lookUpRows, type Search } from './look-up-rows.js';
+
+export interface Conflict {
+  /** Empty where any unique constraint counts, or the columns are not known. */
+  columns: ColumnMetadata[];
+  indexPredicate?: string;
+}
+
+export interface Insertion extends SnowflakeEntity {
+  metadata: EntityMetadata;
+  assigned: Assignment<NewRow>[];
+  conflict: Conflict | undefined;
+  /** Whether a row may end up with another ID than its entity holds. */
+  uncertain: boolean;
+}
+
+export interface Match {
+  /** The IDs in the entity's row. Undefined if it has no row. */
+  ids: unknown[] | undefined;
+  /** What RETURNING gave for it. Undefined if it was skipped. */
+  returned: ObjectLiteral | undefined;
+}
+
+/** Finds the row of each entity after an insert that may have updated or skipped some. */
+export async function matchRows(
+  insertion: Insertion,
+  entities: ObjectLiteral[],
+  raw: unknown,
+  queryRunner: QueryRunner,
+): Promise<Match[]> {
+  const canReturn = insertion.dataSource.driver.isReturningSqlSupported('insert');
+  const rows = canReturn ? (raw as ObjectLiteral[]) : [];
+  const idsIn = (row: ObjectLiteral): unknown[] =>
+    insertion.generated.map(({ column, type, owner }) =>
+      asType(type, row[column.databaseName], owner),
+    );
+  if (rows.length === entities.length)
+    return rows.map((row) => ({ ids: idsIn(row), returned: row }));
+
+  const returned = new Map(rows.map((row) => [idsIn(row).join(), row]));
+  const fresh = new Set(
+    insertion.assigned.map(({ row, column }) => column.getEntityValue(row.entity)),
+  );
+  const found: (unknown[] | undefined)[] = [];
+  const searches: Search[] = [];
+  entities.forEach((entity, index) => {
+    const ids = idsOf(insertion, entity);
+    // In an upsert, a supplied ID may also come back from the update that another entity caused.
+    const certain = !insertion.conflict?.columns.length || ids.some((id) => fresh.has(id));
+    if (certain && returned.has(ids.join())) found[index] = ids;
+    else searches.push(searchFor(insertion, entity, index, fresh, canReturn));
+  });
+  for (const [index, row] of await lookUpRows(insertion, searches, queryRunner)) {
+    found[index] = idsIn(row);
+  }
+
+  return entities.map((_, index) => {
+    const ids = found[index];
+    const row = ids && returned.get(ids.join());
+    if (row) returned.delete(ids.join());
+    return { ids, returned: row };
+  });
+}
+
+/** By the conflict columns if they single out a row, else by the IDs that the entity came with. */
+function searchFor(
+  { conflict, generated }: Insertion,
+  entity: ObjectLiteral,
+  index: number,
+  fresh: Set<unknown>,
+  canReturn: boolean,
+): Search {
+  const hasValue = (column: ColumnMetadata): boolean => {
+    const value: unknown = column.getEntityValue(entity);
+    return (value === undefined ? (column.default ?? null) : value) !== null;
+  };
+  if (conflict?.columns.length && conflict.columns.every(hasValue)) {
+    return { index, entity, ...conflict };
+  }
+  const own = generated.map(({ column }) => column).filter(hasValue);
+  const supplied = own.filter((column) => !fresh.has(column.getEntityValue(entity)));
+  // A new ID that RETURNING did not list is in no row.
+  return { index, entity, columns: supplied.length > 0 || canReturn ? supplied : own };
+}

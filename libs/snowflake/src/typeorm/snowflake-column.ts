@@ -1,0 +1,63 @@
+import { Column, type ColumnOptions } from 'typeorm';
+import { SnowflakeError } from '../id/error.js';
+import { IdTransformer } from './id-transformer.js';
+import type { IdType } from './id-value.js';
+import { installHooks } from './internals/hooks.js';
+import { declaredType, unknownType } from './property-type.js';
+
+const FIXED_OPTIONS = ['transformer', 'array', 'insert', 'asExpression'] as const;
+
+export interface SnowflakeColumnOptions extends Omit<
+  ColumnOptions,
+  'type' | 'generated' | (typeof FIXED_OPTIONS)[number]
+> {
+  /**
+   * The type of the property; the column is `bigint` either way. `number` needs a 53-bit layout.
+   * Default: the declared type, else that of the referenced column, else `string`.
+   */
+  type?: IdType;
+  /** Whether an insert assigns an ID. Default: the same as `primary`. */
+  generated?: boolean;
+}
+
+export type SnowflakeIdOptions = Omit<SnowflakeColumnOptions, 'generated'>;
+
+/** What `@Column()`, `@PrimaryColumn()` and the columns of an `EntitySchema` all take. */
+export type SnowflakeColumn = Omit<SnowflakeIdOptions, 'type' | 'nullable'> & {
+  type: 'bigint';
+  transformer: IdTransformer;
+};
+
+/** A `bigint` column that gets an ID on insert. It is the primary key unless `primary` is false. */
+export function SnowflakeId(options: SnowflakeIdOptions = {}): PropertyDecorator {
+  return (prototype, property) => {
+    const type = options.type ?? declaredType(prototype, property);
+    if (!type) throw unknownType(`${prototype.constructor.name}.${String(property)}`);
+    const primary = options.primary ?? true;
+    Column(snowflakeColumn({ ...options, type, primary, generated: true }))(prototype, property);
+  };
+}
+
+/** The options of an ID column in an `EntitySchema`, or of a column that refers to an ID. */
+export function snowflakeColumn(options: SnowflakeColumnOptions = {}): SnowflakeColumn {
+  checkOptions(options);
+  installHooks();
+  const { type, generated = options.primary ?? false, ...rest } = options;
+  const transformer = new IdTransformer({ type, generated, owner: 'A Snowflake column' });
+  return { ...rest, type: 'bigint', transformer };
+}
+
+function checkOptions(options: SnowflakeColumnOptions): void {
+  if (![undefined, 'string', 'bigint', 'number'].includes(options.type)) {
+    throw invalid("`type` is the property's type, and must be 'string', 'bigint' or 'number'.");
+  }
+  if (options.primary && options.nullable) {
+    throw invalid('a primary key cannot be nullable. Remove `nullable`, or set `primary: false`.');
+  }
+  const fixed = FIXED_OPTIONS.find((name) => (options as ColumnOptions)[name] !== undefined);
+  if (fixed) throw invalid(`\`${fixed}\` cannot be set. Remove it, or use a plain @Column().`);
+}
+
+function invalid(cause: string): SnowflakeError {
+  return new SnowflakeError('INVALID_COLUMN', `In the options of a Snowflake column, ${cause}`);
+}
