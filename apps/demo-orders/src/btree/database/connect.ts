@@ -2,6 +2,7 @@ import pg from 'pg';
 import { reasonOf } from '../reason.js';
 
 const CONNECT_TIMEOUT_MS = 10_000;
+const HANG_UP_TIMEOUT_MS = 2000;
 
 export async function connect(url: string, config?: pg.ClientConfig): Promise<pg.Client> {
   // The driver would take any other text for a path on a host named "base".
@@ -25,6 +26,13 @@ export async function connect(url: string, config?: pg.ClientConfig): Promise<pg
         'allows a connection for each of the --writers.',
     );
   }
+}
+
+/** `end()` alone waits for ever on a server that has gone silent. */
+export async function hangUp(client: pg.Client): Promise<void> {
+  const timer = setTimeout(() => client.connection.stream.destroy(), HANG_UP_TIMEOUT_MS);
+  await client.end();
+  clearTimeout(timer);
 }
 
 export async function queryRow<Row extends pg.QueryResultRow>(

@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import type pg from 'pg';
 import { reasonOf } from '../reason.js';
-import { connect } from './connect.js';
+import { connect, hangUp } from './connect.js';
 
 /** A schema that holds all that the benchmark makes, and the connections that work in it. */
 export interface Scratch {
@@ -32,7 +32,7 @@ export async function withServerScratch<T>(
   work: (scratch: Scratch) => Promise<T>,
 ): Promise<T> {
   const clients: pg.Client[] = [];
-  const disconnect = (): Promise<unknown> => Promise.all(clients.map((client) => client.end()));
+  const disconnect = (): Promise<unknown> => Promise.all(clients.map(hangUp));
   let schema: string | undefined;
   try {
     while (clients.length < connections) {
@@ -78,6 +78,6 @@ async function dropSchema(url: string, schema: string): Promise<void> {
     console.error(`The scratch schema is still there. ${reasonOf(error)}\nTo remove it: ${drop};`);
     process.exitCode ??= 1;
   } finally {
-    await client?.end();
+    if (client) await hangUp(client);
   }
 }
