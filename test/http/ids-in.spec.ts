@@ -24,7 +24,7 @@ class Inputs {
   @Get('param/:id') param(@Param('id', ParseSnowflakePipe) id: bigint) {
     return seen(id);
   }
-  @Get('optional') optional(@Query('id', new ParseSnowflakePipe({ optional: true })) id?: string) {
+  @Get('optional') optional(@Query('id', new ParseSnowflakePipe({ optional: true })) id?: bigint) {
     return seen(id);
   }
   @Get('number/:id') number(@Param('id', ParseSnowflakePipe) id: number) {
@@ -124,7 +124,7 @@ describe.each(
       code: 'INVALID_ID',
       message: expect.stringMatching(/^id: /),
     });
-    expect(await read(`/optional?id=${TEXT}`)).toEqual(seen(TEXT));
+    expect(await read(`/optional?id=${TEXT}`)).toEqual(seen(ID));
     expect(await read('/optional')).toEqual(seen(undefined));
     expect((await server.get('/optional?id=')).status).toBe(400);
     expect((await server.get('/optional?id=1&id=2')).status).toBe(400);

@@ -3,10 +3,11 @@
  * not do: it slows every route, is not reached by the microservices of a hybrid app, and runs in
  * an order that the app's imports decide. Each change here affects only the apps that ask for it.
  */
-import type { HttpServer, NestInterceptor } from '@nestjs/common';
+import type { HttpServer, NestInterceptor, PipeTransform } from '@nestjs/common';
 import { SSE_METADATA } from '@nestjs/common/constants.js';
 import type { ModulesContainer } from '@nestjs/core';
 import { ExceptionsHandler } from '@nestjs/core/exceptions/exceptions-handler.js';
+import { ContextUtils } from '@nestjs/core/helpers/context-utils.js';
 import { InterceptorsContextCreator } from '@nestjs/core/interceptors/interceptors-context-creator.js';
 import { RouterResponseController } from '@nestjs/core/router/router-response-controller.js';
 import { SnowflakeError } from '../id/error.js';
@@ -21,10 +22,16 @@ interface Internals {
   container: { getModules(): ModulesContainer };
 }
 
+interface Parameter {
+  metatype?: unknown;
+  pipes: PipeTransform[];
+}
+
 const MESSAGE_PATTERN = 1;
 
 const wrapped = new WeakSet<object>();
 const outermost = new WeakSet<NestInterceptor>();
+const bigintPipes = new WeakSet<PipeTransform>();
 const pickers = new WeakMap<ModulesContainer, PickInterceptor>();
 const exceptionConverters = new WeakMap<HttpServer, Convert>();
 const streamConverters = new WeakMap<HttpServer, Convert>();
@@ -73,6 +80,26 @@ export function holdRequests(adapter: HttpServer, wait: () => Promise<void> | un
     waiting.then(() => proceed(request, response, done)).catch(done);
     return undefined;
   };
+}
+
+/**
+ * Hides from other pipes that a parameter of this one is declared as a bigint. Nest 11's
+ * ValidationPipe takes BigInt for a DTO, and throws when the value is missing or an object.
+ */
+export function hideBigintType(pipe: PipeTransform): void {
+  bigintPipes.add(pipe);
+  const hide = (parameter: Parameter): Parameter =>
+    parameter.metatype === BigInt && parameter.pipes.some((bound) => bigintPipes.has(bound))
+      ? { ...parameter, metatype: Object }
+      : parameter;
+  wrapOnce(
+    ContextUtils,
+    'mergeParamsMetatypes',
+    (merge) =>
+      function (...args) {
+        return (merge.apply(this, args) as Parameter[]).map(hide);
+      },
+  );
 }
 
 function wrapInterceptorLists(): void {

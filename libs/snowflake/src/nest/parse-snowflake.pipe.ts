@@ -2,6 +2,7 @@ import { type ArgumentMetadata, Injectable, Optional, type PipeTransform } from 
 import { SnowflakeError } from '../id/error.js';
 import { toHttpException } from './http-exception.js';
 import { type IdType, resolveIdType, tryReadId } from './id-input.js';
+import { hideBigintType } from './nest-internals.js';
 
 export interface ParseSnowflakeOptions {
   /** Default: `'string'` for a parameter declared as a string, otherwise `'bigint'`. */
@@ -15,6 +16,7 @@ export interface ParseSnowflakeOptions {
 export class ParseSnowflakePipe implements PipeTransform {
   constructor(@Optional() private readonly options: ParseSnowflakeOptions = {}) {
     resolveIdType(options.type);
+    hideBigintType(this);
   }
 
   transform(value: unknown, metadata?: ArgumentMetadata): bigint | string | null | undefined {
