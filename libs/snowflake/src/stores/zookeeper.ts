@@ -22,13 +22,14 @@ export function zookeeperStore(options: ZookeeperStoreOptions): LeaseStore {
   if (typeof connectionString !== 'string' || connectionString === '') {
     throw new SnowflakeError('INVALID_OPTION', 'connectionString must be like "host:2181".');
   }
+  const owner = auth ? new zookeeper.Id('auth', '') : new zookeeper.Id('world', 'anyone');
   return {
     name: 'ZooKeeper',
     connect() {
       const client = zookeeper.createClient(connectionString, clientOptions);
       if (auth) client.addAuthInfo(auth.scheme, Buffer.from(auth.credentials));
       client.connect();
-      return connectTo(client, zookeeper.ACL[auth ? 'CREATOR_ALL_ACL' : 'OPEN_ACL_UNSAFE']);
+      return connectTo(client, [new zookeeper.ACL(zookeeper.Permission.ALL, owner)]);
     },
     howToReset: (namespace) => `run deleteall ${ROOT}/${namespace} in zkCli`,
   };
@@ -75,7 +76,7 @@ function connectTo(client: zookeeper.Client, acls: zookeeper.ACL[]): StoreConnec
 /** The callback's results, or undefined if the server answers with one of the `expected` codes. */
 function call<Results extends unknown[] = unknown[]>(
   expected: number[],
-  send: (done: (error: Error | zookeeper.Exception, ...results: Results) => void) => void,
+  send: (done: (error: Error | zookeeper.Exception | null, ...results: Results) => void) => void,
 ): Promise<Results | undefined> {
   return new Promise((resolve, reject) =>
     send((error, ...results) => {

@@ -1,0 +1,188 @@
+// What every store must do, on its real server.
+import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it } from '@jest/globals';
+import { createGenerator, type IdGenerator, type SnowflakeOptions } from 'nestjs-snowflake-id/core';
+import { listLeases } from '../../libs/snowflake/src/lease/list-leases.js';
+import type { LeaseStore, StoreConnection } from '../../libs/snowflake/src/lease/store.js';
+import { describeWith } from '../support/describe-with.js';
+import { eventually } from '../support/processes.js';
+import { startProxy } from '../support/proxy.js';
+import * as stores from '../support/stores.js';
+import { script } from './script.js';
+
+for (const [name, programs] of Object.entries(stores.STORE_PROGRAMS)) {
+  const kind = name as stores.StoreKind;
+
+  describeWith(...programs)(`the ${kind} store`, () => {
+    let server: stores.StoreServer;
+    let store: LeaseStore;
+    let namespace: string;
+    let tests = 0;
+    const opened: (IdGenerator | StoreConnection)[] = [];
+
+    beforeAll(async () => {
+      server = await stores.startStore(kind);
+      store = await stores.openStore(server.address);
+    });
+    afterAll(() => server.stop());
+    beforeEach(() => void (namespace = `test-${++tests}`));
+    afterEach(async () => void (await Promise.all(opened.splice(0).map((it) => it.close()))));
+
+    async function start(options: SnowflakeOptions = {}) {
+      const ids = await createGenerator({ store, namespace, ...options });
+      ids.on('*', () => {});
+      opened.push(ids);
+      return ids;
+    }
+
+    function connect() {
+      const connection = store.connect();
+      opened.push(connection);
+      const write = (key: string, version: string | undefined, n: number, within = namespace) =>
+        connection.compareAndSet({ namespace: within, key, version, value: `{"n":${n}}` });
+      const read = async (key?: string) => (await connection.read(namespace, key)).entries;
+      return { connection, write, read };
+    }
+
+    it('lets exactly one of many writers create, and one replace, a record', async () => {
+      const writers = [connect(), connect(), connect(), connect()];
+      let version: string | undefined;
+      for (const round of [0, 10, 20]) {
+        const wins = await Promise.all(writers.map((it, n) => it.write('a', version, round + n)));
+        expect(wins.filter(Boolean)).toHaveLength(1);
+        const entry = (await writers[0].read('a')).get('a')!;
+        expect(JSON.parse(entry.value)).toEqual({ n: round + wins.indexOf(true) });
+        version = entry.version;
+      }
+    });
+
+    it('refuses a write from any earlier version', async () => {
+      const { write, read } = connect();
+      const versions: (string | undefined)[] = [undefined];
+      for (const n of [1, 2, 3]) {
+        expect(await write('a', versions.at(-1), n)).toBe(true);
+        versions.push((await read()).get('a')!.version);
+      }
+      for (const stale of versions.slice(0, -1)) expect(await write('a', stale, 9)).toBe(false);
+      expect(await write('absent', versions[1], 9)).toBe(false);
+    });
+
+    it('reads one key or one namespace, and no other that starts alike', async () => {
+      const { write, read } = connect();
+      expect((await read()).size).toBe(0);
+      await write('a', undefined, 1);
+      await write('ab', undefined, 2);
+      await write('c', undefined, 3, `${namespace}-other`);
+      expect([...(await read()).keys()].sort()).toEqual(['a', 'ab']);
+      expect([...(await read('a')).keys()]).toEqual(['a']);
+    });
+
+    it('gives 32 generators that start at once the 32 IDs of their range', async () => {
+      const range = { workerIdRange: [100, 131] } as const;
+      const crowd = await Promise.all(Array.from({ length: 32 }, () => start(range)));
+      const workerIds = crowd.map((ids) => ids.decode(ids.nextId()).workerId);
+      expect(workerIds.sort((a, b) => a - b)).toEqual(crowd.map((_, index) => 100 + index));
+    });
+
+    it('keeps a pool for each datacenter', async () => {
+      for (const datacenterId of [1, 2]) {
+        const ids = await start({ datacenterId, workerId: 9 });
+        expect(ids.decode(ids.nextId())).toMatchObject({ datacenterId, workerId: 9 });
+      }
+    });
+
+    it('recycles IDs over ten times more restarts than there are', async () => {
+      const issued = [];
+      for (let restart = 0; restart < 20; restart++) {
+        const ids = await start({ workerIdRange: [0, 1] });
+        issued.push(...ids.nextIds(100));
+        await ids.close();
+      }
+      expect(new Set(issued).size).toBe(2000);
+    });
+
+    it('refuses another layout or epoch, and says how to reset', async () => {
+      await start();
+      await expect(start({ layout: 'sonyflake' })).rejects.toMatchObject({
+        code: 'LAYOUT_MISMATCH',
+      });
+      await expect(start({ epoch: '2020-01-01T00:00:00Z' })).rejects.toThrow(
+        new RegExp(`To reset.*${namespace}.*repeat IDs`),
+      );
+    });
+
+    it('lists its leases', async () => {
+      await start({ workerId: 2 });
+      await (await start({ workerId: 1 })).close();
+      expect(await listLeases(store, namespace)).toMatchObject([
+        { workerId: 1, state: 'released', pid: process.pid },
+        { workerId: 2, state: 'held', pid: process.pid },
+      ]);
+    });
+
+    it('opens the records of format 1', async () => {
+      const { connection } = connect();
+      const reservedUntil = Date.now() + 300;
+      const records = {
+        layout:
+          '{"timestampBits":41,"datacenterBits":0,"workerBits":10,"sequenceBits":12,"tickMs":1,' +
+          '"epoch":1288834974657,"order":"worker-sequence"}',
+        'worker-0-4': `{"holder":"gone","reservedUntil":${reservedUntil},"host":"a","pid":1}`,
+      };
+      for (const [key, value] of Object.entries(records)) {
+        await connection.compareAndSet({ namespace, key, version: undefined, value });
+      }
+      const { next } = script(
+        `const ids = await createGenerator({ ...input.options, store: await openStore(input.at) });
+         say(ids.decode(ids.nextId()));`,
+        { at: server.address, options: { namespace, workerId: 4 } },
+      );
+      expect((await next()).timestamp).toBeGreaterThan(reservedUntil);
+    });
+
+    it('leaves nothing that keeps a process alive after close()', async () => {
+      const { exitCode } = script(
+        `const ids = await createGenerator({ ...input.options, store: await openStore(input.at) });
+         await ids.close();`,
+        { at: server.address, options: { namespace } },
+      );
+      expect(await exitCode).toBe(0);
+    });
+
+    if (kind === 'local') return;
+
+    describe.each(['drop', 'stall', 'mute'] as const)('behind a proxy in mode %s', (mode) => {
+      it('gives a typed error, recovers, and can close in an outage', async () => {
+        const proxy = await startProxy(server.address.ports[0]);
+        const { child, next, exitCode } = script(
+          `const ids = await createGenerator({ ...input.options, store: await openStore(input.at) });
+           const take = () => { try { return ids.decode(ids.nextId()).workerId; }
+                                catch (error) { return error.code; } };
+           for await (const _ of process.stdin) say(take());
+           await ids.close();`,
+          { at: { kind, ports: [proxy.port] }, options: { namespace, leaseMs: 1000 } },
+        );
+        const take = () => (child.stdin.write('.'), next());
+        try {
+          const workerId = await take();
+          proxy.set(mode);
+          await eventually(async () => expect(await take()).toBe('LEASE_LAPSED'));
+          proxy.set('pass');
+          await eventually(async () => expect(await take()).toBe(workerId));
+          proxy.set(mode);
+          child.stdin.end();
+          expect(await exitCode).toBe(0);
+        } finally {
+          await proxy.stop();
+        }
+      });
+    });
+
+    it('keeps its records through a crash of the server', async () => {
+      await start({ workerId: 3, leaseMs: 600_000 });
+      await server.crash!();
+      await server.resume!();
+      const leases = await eventually(() => listLeases(store, namespace));
+      expect(leases).toMatchObject([{ workerId: 3, state: 'held' }]);
+    });
+  });
+}

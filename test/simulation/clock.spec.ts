@@ -1,0 +1,167 @@
+import { describe, expect, it } from '@jest/globals';
+import { defineLayout } from '../../libs/snowflake/src/id/layout.js';
+import { HOUR, rig, withCode, YEAR } from './rig.js';
+import { START } from './world.js';
+
+describe.each([true, false])('tiered (the store has a clock: %s)', (storeHasClock) => {
+  it('waits out a rollback under 5 ms', async () => {
+    const { world, start } = rig({ storeHasClock });
+    const { ids, machine } = await start();
+    const first = ids.nextId();
+    machine.offset = -4;
+    expect(ids.nextId()).toBe(first + 1n);
+    expect(world.time).toBe(4);
+  });
+
+  it('goes on from the last timestamp for up to a second, with no wait', async () => {
+    const { world, start } = rig({ storeHasClock });
+    const { ids, machine, events, timeError } = await start();
+    const first = ids.nextId();
+    machine.offset = -900;
+    expect(ids.nextId()).toBe(first + 1n);
+    expect(world.time).toBe(0);
+    expect(ids.decode(ids.nextIds(10_000)[9999]).timestamp).toBe(START + 2);
+    await world.pass(1000);
+    expect(timeError()).toBe(-900);
+    expect(events).toEqual(['clockRollback']);
+  });
+
+  it('raises one alarm for more, keeps true time, and ends it when the clocks agree', async () => {
+    const { world, start } = rig({ storeHasClock });
+    const { ids, machine, events, timeError } = await start();
+    ids.nextId();
+    machine.offset = -5 * HOUR;
+    expect(new Set(ids.nextIds(20_000)).size).toBe(20_000);
+    await world.pass(200_000);
+    expect(timeError()).toBe(0);
+    expect(ids.status()).toMatchObject({ state: 'degraded', counters: { rollbacks: 1 } });
+    machine.offset = 0;
+    expect(timeError()).toBe(0);
+    await world.pass(0);
+    expect(ids.status().state).toBe('ready');
+    expect(events).toEqual(['clockAlarm', 'clockRecovered']);
+  });
+});
+
+describe.each([3, 500, 5000, HOUR])('a rollback of %d ms', (backMs) => {
+  it("is refused under 'throw', and the failed call changes nothing", async () => {
+    const { ids, machine } = await rig().start({ clockRollback: 'throw' });
+    const first = ids.nextId();
+    machine.offset = -backMs;
+    expect(() => ids.nextId()).toThrow(withCode('CLOCK_ROLLBACK'));
+    await expect(ids.nextIdsAsync(1)).rejects.toEqual(withCode('CLOCK_ROLLBACK'));
+    expect(ids.status().state).toBe('unavailable');
+    machine.offset = 0;
+    expect(ids.nextId()).toBe(first + 1n);
+  });
+
+  it("is waited out under 'wait', up to maxWaitMs", async () => {
+    const { world, start } = rig();
+    const { ids, machine } = await start({ clockRollback: 'wait', maxWaitMs: 5000 });
+    const first = ids.nextId();
+    machine.offset = -backMs;
+    if (backMs > 5000) expect(() => ids.nextId()).toThrow(withCode('CLOCK_ROLLBACK'));
+    else expect(ids.nextId()).toBe(first + 1n);
+    expect(world.time).toBe(backMs > 5000 ? 0 : backMs);
+  });
+});
+
+it("resumes under 'throw' once the clock has caught up by itself", async () => {
+  const { world, start } = rig();
+  const { ids, machine, timeError } = await start({ clockRollback: 'throw' });
+  ids.nextId();
+  machine.offset = -5000;
+  await world.pass(5001);
+  expect(timeError()).toBe(-5000);
+  expect(ids.status().state).toBe('ready');
+});
+
+it('finishes or throws when the clock is frozen and the sequence runs out', async () => {
+  const tiered = await rig().start();
+  tiered.machine.frozenWall = START;
+  expect(new Set(tiered.ids.nextIds(50_000)).size).toBe(50_000);
+
+  const strict = await rig().start({ clockRollback: 'wait' });
+  strict.machine.frozenWall = START;
+  expect(() => strict.ids.nextIds(5000)).toThrow(withCode('CLOCK_STALLED'));
+});
+
+describe('the store as referee', () => {
+  it.each([31_000, -31_000])('refuses start-up with the clock %d ms off', async (offset) => {
+    await expect(rig().start({}, offset)).rejects.toEqual(withCode('CLOCK_SKEW'));
+  });
+
+  it.each([20_000, YEAR])('puts no leap of %d ms into an ID or a record', async (leapMs) => {
+    const { world, store, start } = rig();
+    const { ids, machine, events, timeError } = await start({ workerId: 1, leaseMs: 60_000 });
+    machine.offset = leapMs;
+    const [id] = await world.finish(ids.nextIdsAsync(1));
+    expect(ids.decode(id).timestamp).toBe(START + world.time);
+    await world.pass(200_000);
+    expect(timeError()).toBe(0);
+    const { reservedUntil } = JSON.parse(store.records.get('worker-0-1')!.value);
+    expect(reservedUntil).toBeLessThanOrEqual(START + world.time + 60_000);
+    machine.offset = 0;
+    await world.pass(1000);
+    expect(timeError()).toBe(0);
+    expect(events).toEqual(['clockAlarm', 'clockRecovered']);
+  });
+
+  it('follows a leap that it confirms, and never guesses before that', async () => {
+    const { world, start } = rig();
+    const { ids, machine, events } = await start();
+    machine.suspend(8 * HOUR);
+    await world.pass(8 * HOUR - 1);
+    world.time++;
+    expect(() => ids.nextId()).toThrow(withCode('LEASE_LAPSED'));
+    const [id] = await world.finish(ids.nextIdsAsync(1));
+    expect(ids.decode(id).timestamp).toBe(START + world.time);
+    expect(events).toEqual([]);
+  });
+
+  it('follows a fast clock back to the right time', async () => {
+    const { world, start } = rig();
+    const { ids, machine, timeError } = await start({}, 5000);
+    let last = ids.nextId();
+    machine.offset = 0;
+    for (let second = 0; second < 30; second++) {
+      await world.pass(1000);
+      expect(last).toBeLessThan((last = ids.nextId()));
+    }
+    expect(timeError()).toBe(0);
+    expect(ids.status().state).toBe('ready');
+  });
+});
+
+describe('the end of the timestamp field', () => {
+  const layout = defineLayout({ timestampBits: 36, epoch: START - 2 ** 36 + 2000 });
+
+  it('is announced once, and is then an error', async () => {
+    const { world, start } = rig();
+    const { ids, events } = await start({ layout });
+    await world.pass(1999);
+    expect(ids.nextId()).toBeLessThanOrEqual(layout.maxId);
+    await world.pass(1);
+    expect(() => ids.nextId()).toThrow(withCode('LAYOUT_EXHAUSTED'));
+    expect(ids.status().state).toBe('unavailable');
+    expect(events).toEqual(['layoutEnding']);
+  });
+
+  it('refuses start-up', async () => {
+    const { world, start } = rig();
+    await world.pass(2000);
+    await expect(start({ layout })).rejects.toEqual(withCode('LAYOUT_EXHAUSTED'));
+  });
+});
+
+it("spreads light traffic on two tables evenly with sequenceStart: 'random'", async () => {
+  const { world, start } = rig();
+  const { ids } = await start({ sequenceStart: 'random' });
+  const rowsPerShard = Array.from({ length: 32 }, () => 0);
+  for (let row = 0; row < 16_000; row++) {
+    world.time += 2;
+    for (const table of [0, 1]) rowsPerShard[table * 16 + Number(ids.nextId() % 16n)]++;
+  }
+  expect(Math.min(...rowsPerShard)).toBeGreaterThan(880);
+  expect(Math.max(...rowsPerShard)).toBeLessThan(1120);
+});
