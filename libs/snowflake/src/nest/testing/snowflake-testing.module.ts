@@ -37,6 +37,8 @@ export function withTestIds<Builder>(
 }
 
 function factoryWith(overrides: TestGeneratorOptions): Factory {
-  return ({ interceptor: _, ...options }: SnowflakeModuleOptions = {}) =>
-    createTestGenerator({ ...options, ...overrides });
+  return (moduleOptions: SnowflakeModuleOptions = {}) => {
+    const { interceptor: _, ...options } = moduleOptions;
+    return createTestGenerator({ ...options, ...overrides });
+  };
 }
