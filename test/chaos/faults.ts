@@ -42,7 +42,7 @@ export function faultsFor(server: StoreServer, pick: Pick): Fault[] {
       for (const proxy of proxies) proxy.set('pass');
     },
   });
-  const outage = (name: string, crash: () => Promise<void>): Fault => ({
+  const outage = (name: string, crash: () => Promise<unknown>): Fault => ({
     name,
     onServer: true,
     async run() {

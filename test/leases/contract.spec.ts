@@ -25,7 +25,7 @@ for (const [name, programs] of Object.entries(stores.STORE_PROGRAMS)) {
     });
     afterAll(() => server.stop());
     beforeEach(() => void (namespace = `test-${++tests}`));
-    afterEach(async () => void (await Promise.all(opened.splice(0).map((it) => it.close()))));
+    afterEach(() => Promise.all(opened.splice(0).map((it) => it.close())));
 
     async function start(options: SnowflakeOptions = {}) {
       const ids = await createGenerator({ store, namespace, ...options });

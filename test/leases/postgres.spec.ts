@@ -20,7 +20,7 @@ describeWith('postgresql')('leases on Postgres', () => {
   beforeAll(async () => void (server = await startPostgres()));
   afterAll(() => server.stop());
   beforeEach(async () => void (url = await server.createDatabase()));
-  afterEach(async () => void (await Promise.all(started.splice(0).map((ids) => ids.close()))));
+  afterEach(() => Promise.all(started.splice(0).map((ids) => ids.close())));
 
   async function start(options: SnowflakeOptions = {}, connectionString = url) {
     const ids = await createGenerator({ store: postgresStore({ connectionString }), ...options });

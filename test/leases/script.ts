@@ -5,7 +5,7 @@ import { afterEach } from '@jest/globals';
 import { stopProcess } from '../support/processes.js';
 
 const running: ReturnType<typeof spawn>[] = [];
-afterEach(async () => void (await Promise.all(running.splice(0).map((it) => stopProcess(it)))));
+afterEach(() => Promise.all(running.splice(0).map((it) => stopProcess(it))));
 
 const PRELUDE = `
   import { createGenerator, localStore } from 'nestjs-snowflake-id/core';

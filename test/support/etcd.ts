@@ -39,7 +39,7 @@ export async function startEtcd(size = 1) {
   }
 
   const children = await Promise.all(members.map(boot));
-  const crash = async () => void (await Promise.all(children.map((child) => stopProcess(child))));
+  const crash = () => Promise.all(children.map((child) => stopProcess(child)));
   return {
     ports: members.map(({ port }) => port),
     crash,

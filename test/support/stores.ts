@@ -18,8 +18,8 @@ export interface StoreAddress {
 
 export interface StoreServer {
   address: StoreAddress;
-  crash?(): Promise<void>;
-  crashLeader?(): Promise<void>;
+  crash?: () => Promise<unknown>;
+  crashLeader?: () => Promise<unknown>;
   resume?(): Promise<void>;
   stop(): Promise<void>;
 }

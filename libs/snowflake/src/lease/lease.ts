@@ -131,7 +131,10 @@ export class Lease {
     storeNow = 0,
   ): { write: Write; until: number } | undefined {
     const stored = this.#ownedUntil(tenure, entry);
-    if (stored === undefined) return void this.#lose(tenure, entry);
+    if (stored === undefined) {
+      this.#lose(tenure, entry);
+      return undefined;
+    }
     // The store's time counts too, so that a slow host does not look expired.
     const now = Math.max(this.#context.clock.now(), this.#context.lastUsed(), storeNow);
     const until = raisedUntil(stored, now + this.#settings.leaseMs);

@@ -34,5 +34,5 @@ export interface LeaseContext {
   };
   /** The timestamp of the last ID. */
   lastUsed(): number;
-  emit(name: LeaseEventName, message: string): void;
+  emit: (name: LeaseEventName, message: string) => void;
 }

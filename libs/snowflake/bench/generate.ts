@@ -1,0 +1,116 @@
+import { startPostgres } from '../../../test/support/postgres.js';
+import { installed } from '../../../test/support/programs.js';
+import { CORE, PEERS, SERVICE, type Setup, type Source, sources, UUIDS } from './generators.js';
+import { type Candidate, type Candidates, compare } from './harness.js';
+
+interface Input extends Setup {
+  measure: keyof typeof measures;
+  /** IDs in each call of `nextIds`. */
+  batch?: number;
+}
+
+/** Below the 4,096 IDs that a millisecond has, so that no candidate waits. */
+const BURST = 2000;
+const BURSTS_IN_A_ROUND = 25;
+const SUSTAINED_IDS = 2_000_000;
+
+/** Results are kept here, so that the compiler cannot drop the work. */
+const kept: unknown[] = Array.from({ length: 256 }, () => '');
+
+/** Ns for each ID, in bursts that each start on a new millisecond. */
+function inBursts(burst: () => void): Candidate['round'] {
+  return () => {
+    let elapsedMs = 0;
+    for (let done = 0; done < BURSTS_IN_A_ROUND; done++) {
+      for (const now = Date.now(); Date.now() === now;);
+      const start = performance.now();
+      burst();
+      elapsedMs += performance.now() - start;
+    }
+    return { value: (elapsedMs * 1e6) / (BURST * BURSTS_IN_A_ROUND) };
+  };
+}
+
+const measures = {
+  nextId: (ids: Source['ids']) =>
+    inBursts(() => {
+      for (let n = 0; n < BURST; n++) kept[n & 255] = ids.nextId();
+    }),
+
+  nextString: (ids: Source['ids']) =>
+    inBursts(() => {
+      for (let n = 0; n < BURST; n++) {
+        const text = ids.nextString ? ids.nextString() : ids.nextId().toString();
+        // Reading a character makes V8 finish a string that it has only promised to join.
+        kept[n & 255] = text.charCodeAt(text.length - 1) ? text : '';
+      }
+    }),
+
+  nextIds(ids: Source['ids'], { batch = BURST }: Input): Candidate['round'] {
+    const oneByOne = (): unknown[] => {
+      const all = [];
+      while (all.length < batch) all.push(ids.nextId());
+      return all;
+    };
+    return inBursts(() => {
+      for (let n = 0; n < BURST; n += batch) kept[n & 7] = ids.nextIds?.(batch) ?? oneByOne();
+    });
+  },
+
+  sustained(ids: Source['ids']): Candidate['round'] {
+    const all = new BigUint64Array(SUSTAINED_IDS);
+    return () => {
+      const start = performance.now();
+      for (let n = 0; n < SUSTAINED_IDS; n++) all[n] = ids.nextId() as bigint;
+      const perSecond = SUSTAINED_IDS / (performance.now() - start) / 1000;
+      const repeats = all.sort().reduce((sum, id, at) => sum + Number(id === all[at - 1]), 0);
+      return { value: perSecond, note: `${repeats.toLocaleString('en')} duplicates` };
+    };
+  },
+};
+
+export const candidates: Candidates<Input> = {
+  'Date.now() alone': () => ({
+    round: inBursts(() => {
+      for (let n = 0; n < BURST; n++) kept[n & 255] = Date.now();
+    }),
+  }),
+};
+for (const [name, open] of Object.entries(sources)) {
+  candidates[name] = async (input) => {
+    const source = await open(input);
+    return { round: measures[input.measure](source.ids, input), close: () => source.close?.() };
+  };
+}
+
+export async function run(): Promise<void> {
+  const server = installed('postgresql') ? await startPostgres() : undefined;
+  const lease = `under a ${server ? 'Postgres' : 'local'} lease`;
+  const names = [CORE, SERVICE, ...PEERS];
+  const cost = (title: string, input: Input, forScale: string[] = []): Promise<unknown> =>
+    compare({
+      title: `${title}, in bursts of ${BURST}, ${lease}`,
+      unit: 'ns an ID',
+      module: import.meta.url,
+      names: [...names, ...forScale],
+      input: { ...input, databaseUrl: server?.url },
+    });
+  const rate = (sequenceBits: number): Promise<unknown> =>
+    compare({
+      title: `Sustained nextId(), ${sequenceBits} sequence bits where they can be set, ${lease}`,
+      unit: 'million a second',
+      module: import.meta.url,
+      names,
+      input: { measure: 'sustained', sequenceBits, databaseUrl: server?.url },
+      rounds: 5,
+    });
+  try {
+    await cost('nextId()', { measure: 'nextId' }, ['Date.now() alone']);
+    await cost('nextString(), with the string read', { measure: 'nextString' }, UUIDS);
+    for (const batch of [10, BURST]) await cost(`nextIds(${batch})`, { measure: 'nextIds', batch });
+    await rate(12);
+    await rate(14);
+  } finally {
+    await server?.stop();
+  }
+}
