@@ -1,3 +1,6 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll } from '@jest/globals';
 import type { ModuleMetadata } from '@nestjs/common';
 import { Test } from '@nestjs/testing';
@@ -70,4 +73,15 @@ export function useApps() {
 export async function hasLeaseTable(url: string) {
   const [{ found }] = await query(url, `SELECT to_regclass('snowflake_id.leases') AS found`);
   return found !== null;
+}
+
+/** A folder for the local store, new for each test. */
+export function useStateDir() {
+  const parent = mkdtempSync(join(tmpdir(), 'snowflake-'));
+  let count = 0;
+  afterEach(() => {
+    count++;
+  });
+  afterAll(() => rmSync(parent, { recursive: true, force: true }));
+  return () => join(parent, String(count));
 }

@@ -22,7 +22,8 @@ import {
 
 type App = { get(token: unknown): any };
 
-const addNote = async (dataSource: DataSource) => (await dataSource.manager.save(Note, {})).id;
+const addNote = async (dataSource: DataSource) =>
+  (await dataSource.manager.getRepository(Note).save({})).id;
 const ageOf = (id: string, layout = layouts.twitter) =>
   Math.abs(Date.now() - layout.decode(id).timestamp);
 
@@ -165,7 +166,7 @@ describeWith('postgresql')('entities in a Nest app', () => {
 
     await expect(start('twitter')).rejects.toThrow(/Narrow\.id is a number.*`type` option/);
     const { manager } = (await start('safe53')).get(DataSource);
-    const { id } = await manager.save(Narrow, {});
+    const { id } = await manager.getRepository(Narrow).save({});
     expect(Number.isSafeInteger(id)).toBe(true);
     expect(await manager.findBy(Narrow, { id })).toEqual([{ id }]);
   });

@@ -21,8 +21,11 @@ export const snowflakeConfig = Object.assign(
 );
 
 function asProvider(): ConfigProvider {
-  const feature = import('@nestjs/config').then(({ ConfigModule }) =>
-    ConfigModule.forFeature(snowflakeConfig),
-  );
-  return { imports: [feature], inject: [KEY], useFactory: (options) => options };
+  return { imports: [configModule()], inject: [KEY], useFactory: (options) => options };
+}
+
+// Under Jest, Nest does not take the promise of a bare import() for a promise.
+async function configModule(): Promise<DynamicModule> {
+  const { ConfigModule } = await import('@nestjs/config');
+  return ConfigModule.forFeature(snowflakeConfig);
 }

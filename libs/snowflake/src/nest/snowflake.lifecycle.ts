@@ -18,6 +18,9 @@ import { SnowflakeService } from './snowflake.service.js';
 
 const SLOW_START_MS = 15_000;
 
+/** Nest reports a failed start at once, so a second attempt could find the worker ID still held. */
+let releasesAfterFailure: Promise<unknown> | undefined;
+
 /**
  * Starts and stops the app's generator, and offers it to the app's entities. It depends on neither
  * the options nor a DataSource, so it is there when `migrationsRun` makes the first insert.
@@ -37,7 +40,7 @@ export class SnowflakeLifecycle implements NestApp, OnModuleInit, OnApplicationS
     // Nest calls no hook when start-up fails, and returns no app that could be closed.
     onProviderFailure(modules, (error) => {
       this.#served.reject(error);
-      void this.#stop();
+      releasesAfterFailure = Promise.allSettled([releasesAfterFailure, this.#stop()]);
     });
   }
 
@@ -49,6 +52,7 @@ export class SnowflakeLifecycle implements NestApp, OnModuleInit, OnApplicationS
     const service = (this.#started = new SnowflakeService(options));
     service.on('*', (event) => this.#logger[event.level](event.message));
     try {
+      await releasesAfterFailure;
       await Promise.race([service.start(), this.#failure()]);
     } catch (error) {
       await this.#stop();
@@ -96,6 +100,7 @@ export class SnowflakeLifecycle implements NestApp, OnModuleInit, OnApplicationS
     await this.#started?.close();
   }
 
+  /** Rejects if a provider fails. Until `start` has returned, nothing else settles it. */
   #failure(): Promise<undefined> {
     return this.#served.promise.then(() => undefined);
   }

@@ -3,7 +3,7 @@ import { SnowflakeError } from '../id/error.js';
 import type { ColumnMetadata, IdColumn, SnowflakeEntity } from './id-columns.js';
 import { specOf } from './id-transformer.js';
 import type { IdType } from './id-value.js';
-import { declaredType } from './property-type.js';
+import { declaredType, unknownType } from './property-type.js';
 
 /** Finds the Snowflake columns of an entity, and the foreign keys that refer to one. */
 export function describeEntity(metadata: EntityMetadata): SnowflakeEntity | undefined {
@@ -27,7 +27,7 @@ function idTypeOf(column: ColumnMetadata, followed: ColumnMetadata[] = []): IdTy
   if ((column.transformer && !spec) || followed.includes(column)) return undefined;
   const { referencedColumn } = column;
   const referenced = referencedColumn && idTypeOf(referencedColumn, [...followed, column]);
-  if (!referenced) return spec && (spec.type ?? propertyTypeOf(column) ?? 'string');
+  if (!referenced) return spec && (spec.type ?? propertyTypeOf(column) ?? defaultType(column));
 
   const own = spec?.type ?? propertyTypeOf(column) ?? referenced;
   if (own === referenced) return own;
@@ -41,6 +41,15 @@ function idTypeOf(column: ColumnMetadata, followed: ColumnMetadata[] = []): IdTy
 function propertyTypeOf({ target, propertyName, isVirtual }: ColumnMetadata): IdType | undefined {
   if (isVirtual || typeof target !== 'function') return undefined;
   return declaredType(target.prototype as object, propertyName);
+}
+
+/** An `EntitySchema` declares no property types. On a class, a guess could contradict one. */
+function defaultType(column: ColumnMetadata): IdType {
+  const decorated = getMetadataArgsStorage().columns.filter(
+    ({ target }) => target === column.target,
+  );
+  if (!decorated.some(({ propertyName }) => propertyName === column.propertyName)) return 'string';
+  throw unknownType(nameOf(column));
 }
 
 /** Under single-table inheritance, a parent's metadata also lists the columns of its children. */

@@ -64,5 +64,7 @@ function select(
   const sql =
     `SELECT ${ids.join(', ')}, CASE ${cases.join(' ')} END AS snowflake_index ` +
     `FROM ${from.join('.')} WHERE ${conditions.join(' OR ')}`;
-  return queryRunner.query(...driver.escapeQueryWithParameters(sql, parameters));
+  // TypeORM 0.3 requires a third argument, which 1.x has dropped.
+  const args = [sql, parameters, {}] as unknown as [string, ObjectLiteral];
+  return queryRunner.query(...driver.escapeQueryWithParameters(...args));
 }

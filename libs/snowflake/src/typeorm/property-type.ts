@@ -22,6 +22,6 @@ export function unknownType(owner: string): SnowflakeError {
     'INVALID_COLUMN',
     `The type of ${owner} cannot be read as string or bigint: it is a union or another type, or ` +
       'emitDecoratorMetadata is off. Name it with the `type` option: ' +
-      "@SnowflakeId({ type: 'string' }) or @SnowflakeId({ type: 'bigint' }).",
+      "{ type: 'string' } or { type: 'bigint' }.",
   );
 }

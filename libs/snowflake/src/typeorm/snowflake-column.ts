@@ -7,13 +7,24 @@ import { declaredType, unknownType } from './property-type.js';
 
 const FIXED_OPTIONS = ['transformer', 'array', 'insert', 'asExpression'] as const;
 
-export interface SnowflakeColumnOptions extends Omit<
+type PassedOn = Pick<
   ColumnOptions,
-  'type' | 'generated' | (typeof FIXED_OPTIONS)[number]
-> {
+  | 'name'
+  | 'comment'
+  | 'primary'
+  | 'primaryKeyConstraintName'
+  | 'unique'
+  | 'nullable'
+  | 'select'
+  | 'update'
+  | 'default'
+  | 'unsigned'
+>;
+
+export interface SnowflakeColumnOptions extends PassedOn {
   /**
    * The type of the property; the column is `bigint` either way. `number` needs a 53-bit layout.
-   * Default: the declared type, else that of the referenced column, else `string`.
+   * Default: the declared type, else that of the referenced column; in an `EntitySchema`, `string`.
    */
   type?: IdType;
   /** Whether an insert assigns an ID. Default: the same as `primary`. */
@@ -23,7 +34,7 @@ export interface SnowflakeColumnOptions extends Omit<
 export type SnowflakeIdOptions = Omit<SnowflakeColumnOptions, 'generated'>;
 
 /** What `@Column()`, `@PrimaryColumn()` and the columns of an `EntitySchema` all take. */
-export type SnowflakeColumn = Omit<SnowflakeIdOptions, 'type' | 'nullable'> & {
+export type SnowflakeColumn = Omit<PassedOn, 'nullable'> & {
   type: 'bigint';
   transformer: IdTransformer;
 };

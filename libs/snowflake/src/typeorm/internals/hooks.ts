@@ -1,17 +1,18 @@
-import { InsertQueryBuilder } from 'typeorm';
+import { EntityManager, InsertQueryBuilder } from 'typeorm';
 import { EntityMetadataValidator } from 'typeorm/metadata-builder/EntityMetadataValidator.js';
 import { ColumnMetadata } from 'typeorm/metadata/ColumnMetadata.js';
 import { SubjectExecutor } from 'typeorm/persistence/SubjectExecutor.js';
 import { ReturningResultsEntityUpdator } from 'typeorm/query-builder/ReturningResultsEntityUpdator.js';
 import { RawSqlResultsToEntityTransformer } from 'typeorm/query-builder/transformer/RawSqlResultsToEntityTransformer.js';
 import { SnowflakeError } from '../../id/error.js';
+import { aroundCriteria } from './criteria.js';
 import { aroundEntityUpdate, aroundInsert } from './insert.js';
 import { aroundHash, aroundValidation } from './metadata.js';
 import { aroundSave } from './save.js';
 
 /*
  * No public extension point of TypeORM sees every insert: listeners miss plain objects, and
- * subscribers can be switched off. So five methods are wrapped. Each wrapper goes straight to the
+ * subscribers can be switched off. So these methods are wrapped. Each wrapper goes straight to the
  * original for an entity that has no Snowflake column.
  */
 const WRAPPERS = [
@@ -20,30 +21,32 @@ const WRAPPERS = [
   [SubjectExecutor, 'execute', aroundSave],
   [InsertQueryBuilder, 'execute', aroundInsert],
   [ReturningResultsEntityUpdator, 'insert', aroundEntityUpdate],
+  [EntityManager, 'update', aroundCriteria],
+  [EntityManager, 'delete', aroundCriteria],
+  [EntityManager, 'softDelete', aroundCriteria],
+  [EntityManager, 'restore', aroundCriteria],
 ] as const;
+
+type Expectation = [owner: { name: string; prototype: object }, method: string, ...uses: string[]];
 
 /**
  * What the wrappers rely on: a method, and the fields that its source must still mention. The
  * source of a public method says nothing, since a tracing library may have wrapped it.
  */
-const EXPECTED: [owner: { name: string; prototype: object }, method: string, ...uses: string[]][] =
-  [
-    [EntityMetadataValidator, 'validateMany'],
-    [RawSqlResultsToEntityTransformer, 'hashEntityIds'],
-    [SubjectExecutor, 'execute'],
-    [SubjectExecutor, 'recompute', 'insertSubjects', 'allSubjects'],
-    [SubjectExecutor, 'executeInsertOperations', 'insertedValueSet', 'changeMaps'],
-    [InsertQueryBuilder, 'execute'],
-    [InsertQueryBuilder, 'getValueSets', 'valuesSet'],
-    [InsertQueryBuilder, 'getInsertedColumns', 'insertColumns'],
-    [InsertQueryBuilder, 'createInsertExpression', 'onIgnore', 'onUpdate', 'overwrite', 'conflict'],
-    [InsertQueryBuilder, 'createReturningExpression', 'returning'],
-    [ReturningResultsEntityUpdator, 'insert', 'queryRunner', 'expressionMap', 'generatedMaps'],
-    [ColumnMetadata, 'getEntityValue'],
-    [ColumnMetadata, 'getEntityValueMap'],
-    [ColumnMetadata, 'createValueMap'],
-    [ColumnMetadata, 'compareEntityValue'],
-  ];
+const EXPECTED: Expectation[] = [
+  ...WRAPPERS.map(([owner, method]): Expectation => [owner, method]),
+  [SubjectExecutor, 'recompute', 'insertSubjects', 'allSubjects'],
+  [SubjectExecutor, 'executeInsertOperations', 'insertedValueSet', 'changeMaps'],
+  [InsertQueryBuilder, 'getValueSets', 'valuesSet'],
+  [InsertQueryBuilder, 'getInsertedColumns', 'insertColumns'],
+  [InsertQueryBuilder, 'createInsertExpression', 'onIgnore', 'onUpdate', 'overwrite', 'conflict'],
+  [InsertQueryBuilder, 'createReturningExpression', 'returning'],
+  [ReturningResultsEntityUpdator, 'insert', 'queryRunner', 'expressionMap', 'generatedMaps'],
+  [ColumnMetadata, 'getEntityValue'],
+  [ColumnMetadata, 'getEntityValueMap'],
+  [ColumnMetadata, 'createValueMap'],
+  [ColumnMetadata, 'compareEntityValue'],
+];
 
 const INSTALLED = Symbol.for('nestjs-snowflake-id.hooks');
 

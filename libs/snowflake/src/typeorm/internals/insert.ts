@@ -89,6 +89,9 @@ function writeIds(query: QueryExpressionMap, { generated, assigned, conflict }: 
     .filter((column) => !conflict?.columns.includes(column))
     .map((column) => column.databaseName);
   const overwrite = query.onUpdate.overwrite.filter((name) => !kept.includes(name));
+  if (overwrite.length === query.onUpdate.overwrite.length) return;
+  // With nothing to overwrite, TypeORM 0.3 would leave out the whole clause.
+  if (overwrite.length === 0) overwrite.push(...conflict!.columns.map((it) => it.databaseName));
   query.onUpdate = { ...query.onUpdate, overwrite };
 }
 

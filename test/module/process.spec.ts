@@ -1,0 +1,49 @@
+import { execFile } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+import { expect, it } from '@jest/globals';
+import { listLeases } from '../../libs/snowflake/src/lease/list-leases.js';
+import { postgresStore } from 'nestjs-snowflake-id/postgres';
+import { describeWith } from '../support/describe-with.js';
+import { query } from '../support/postgres.js';
+import { usePostgres, useStateDir } from '../typeorm/apps.js';
+
+const stateDir = useStateDir();
+
+/** Runs a script on the built package. It fails if the process does not end by itself. */
+async function run(fixture: string, ...args: string[]) {
+  const path = fileURLToPath(new URL(`fixtures/${fixture}`, import.meta.url));
+  const { stdout } = await promisify(execFile)(process.execPath, [path, ...args], {
+    timeout: 45_000,
+  });
+  return JSON.parse(stdout);
+}
+
+it('runs without loading TypeORM, pg or @nestjs/config, and keeps no process alive', async () => {
+  expect(await run('bare-app.cjs', stateDir())).toEqual({ workerId: 3, peers: [] });
+});
+
+it.each(['esm', 'commonjs'])('works across both copies, with %s loaded first', async (first) => {
+  expect(await run('both-copies.mjs', stateDir(), first)).toEqual({
+    copies: 2,
+    workers: [3, 3],
+    found: 1,
+  });
+});
+
+describeWith('postgresql')('shutdown', () => {
+  const server = usePostgres();
+
+  it.each(['typeorm', 'snowflake'])(
+    'serves the last request and releases, with %s imported first',
+    async (first) => {
+      const url = await server().createDatabase();
+      const [saved, issued] = await run('serving-app.mjs', url, first);
+      expect(await query(url, 'SELECT id FROM note')).toEqual([{ id: saved }]);
+      expect(BigInt(issued)).toBeGreaterThan(BigInt(saved));
+      expect(await listLeases(postgresStore({ connectionString: url }))).toMatchObject([
+        { state: 'released' },
+      ]);
+    },
+  );
+});

@@ -1,0 +1,165 @@
+import { expect } from '@jest/globals';
+import { InsertQueryBuilder } from 'typeorm';
+import { BIG, type Cases, type Context } from '../case.js';
+
+const builder = ({ db, Person }: Context, columns?: string[]) =>
+  db.createQueryBuilder().insert().into(Person, columns);
+
+const PATHS: Record<string, (c: Context, rows: any[]) => Promise<unknown>> = {
+  save: (c, rows) => c.db.save(c.Person, rows),
+  'save, one by one': (c, rows) => Promise.all(rows.map((row) => c.db.save(c.Person, row))),
+  'save in chunks': (c, rows) => c.db.save(c.Person, rows, { chunk: 2 }),
+  'save without listeners': (c, rows) => c.db.save(c.Person, rows, { listeners: false }),
+  'save without reload': (c, rows) => c.db.save(c.Person, rows, { reload: false }),
+  'save in a transaction': (c, rows) => c.db.transaction((db) => db.save(c.Person, rows)),
+  insert: (c, rows) => c.db.getRepository(c.Person).insert(rows),
+  'insert by table name': (c, rows) => c.db.insert('person', rows),
+  upsert: (c, rows) => c.db.upsert(c.Person, rows, ['email']),
+  'upsert on the ID': (c, rows) => c.db.upsert(c.Person, rows, ['id']),
+  builder: (c, rows) => builder(c).values(rows).execute(),
+  'builder without listeners': (c, rows) => builder(c).values(rows).callListeners(false).execute(),
+  'builder without updateEntity': (c, rows) =>
+    builder(c).values(rows).updateEntity(false).execute(),
+  'builder with a column list': (c, rows) => builder(c, ['name']).values(rows).execute(),
+  'builder returning *': (c, rows) => builder(c).values(rows).returning('*').execute(),
+  'builder with orIgnore': (c, rows) => builder(c).values(rows).orIgnore().execute(),
+};
+
+const everyPath = Object.entries(PATHS).flatMap(([path, write]): Cases[] => [
+  {
+    async [`${path}: fills instances and plain objects, and keeps a supplied ID`](c: Context) {
+      const rows: any[] = [
+        c.db.create(c.Person, { name: 'a' }),
+        { name: 'b' },
+        { name: 'c', id: null },
+        { name: 'd', id: c.own(BIG) },
+        { name: 'e', id: c.other('7') },
+      ];
+      await write(c, rows);
+      const ids = rows.map(({ id }) => id);
+      expect(await c.stored('SELECT id FROM person ORDER BY name')).toEqual(ids);
+      expect(ids.slice(3)).toEqual([c.own(BIG), c.own('7')]);
+      expect(c.generator.decode(ids[0]).workerId).toBe(c.generator.status().workerId);
+    },
+    async [`${path}: refuses a rounded number and what is no ID`](c: Context) {
+      await expect(write(c, [{ id: Number(BIG) }])).rejects.toMatchObject({ code: 'ROUNDED_ID' });
+      await expect(write(c, [{ id: -1 }])).rejects.toMatchObject({ code: 'INVALID_ID' });
+      expect(await c.db.count(c.Person)).toBe(0);
+    },
+  },
+]);
+
+/** TypeORM 0.3 has no INSERT … SELECT. */
+const fromSelect: Cases = {
+  async 'INSERT … SELECT must supply the IDs'(c) {
+    const from = (columns: string[], values: string) =>
+      builder(c, columns)
+        .valuesFromSelect((query) => query.select(values).from(c.Tag, 'tag'))
+        .execute();
+    await c.db.insert(c.Tag, {});
+    await expect(from(['name'], `'a'`)).rejects.toMatchObject({ code: 'UNSUPPORTED' });
+    await from(['id'], BIG);
+    expect(await c.stored('SELECT id FROM person')).toEqual([c.own(BIG)]);
+  },
+};
+
+export const inserts: Cases = {
+  ...Object.assign({}, ...everyPath),
+  ...('valuesFromSelect' in InsertQueryBuilder.prototype && fromSelect),
+
+  async 'the result lists the IDs'({ db, Person, stored }) {
+    const result = await db.insert(Person, [{ name: 'a' }, { name: 'b' }]);
+    const ids = (await stored('SELECT id FROM person ORDER BY name')).map((id) => ({ id }));
+    expect(result.identifiers).toEqual(ids);
+    expect(result.generatedMaps).toMatchObject(ids);
+  },
+
+  async "the entity's own listeners see the ID"({ db, Person, type }) {
+    const [saved, inserted] = [new Person(), new Person()];
+    await db.save(saved);
+    await db.insert(Person, inserted);
+    for (const person of [saved, inserted]) {
+      expect(typeof person.id).toBe(type);
+      expect(person).toMatchObject({ idBeforeInsert: person.id, idAfterInsert: person.id });
+    }
+  },
+
+  async 'a listener may replace the ID'({ db, Person, own, stored }) {
+    const person = new Person();
+    person.before = () => void (person.id = own(BIG));
+    await db.save(person);
+    expect([person.id, ...(await stored('SELECT id FROM person'))]).toEqual([own(BIG), own(BIG)]);
+  },
+
+  async 'no more queries than with a generated UUID'({ db, Person, Plain, queriesOf }) {
+    const verbsOf = async (action: () => Promise<unknown>) =>
+      (await queriesOf(action)).map((sql) => sql.split(' ')[0]);
+    for (const count of [1, 100]) {
+      const rows = () => Array.from({ length: count }, () => ({ name: 'a', amount: 1 }));
+      for (const entity of [Person, Plain] as any[]) {
+        expect(await verbsOf(() => db.save(entity, rows()))).toEqual(['START', 'INSERT', 'COMMIT']);
+        expect(await verbsOf(() => db.insert(entity, rows()))).toEqual(['INSERT']);
+        expect(await verbsOf(() => db.upsert(entity, rows(), ['id']))).toEqual(['INSERT']);
+      }
+    }
+  },
+
+  async 'cascades fill plain objects in every direction'({ db, Person, Post, stored }) {
+    const post: any = { author: {}, tags: [{ name: 'a' }, { name: 'b' }], summary: { text: 'x' } };
+    await db.save(Post, post);
+    const tagIds = post.tags.map((tag: any) => tag.id);
+    expect(await stored('SELECT "authorId" FROM post')).toEqual([post.author.id]);
+    expect(await stored('SELECT "postId" FROM summary')).toEqual([post.id]);
+    expect(await stored('SELECT "tagTagId" FROM post_tags_tag ORDER BY 1')).toEqual(tagIds);
+    expect(post.authorId).toBe(post.author.id);
+
+    const person = await db.save(Person, { posts: [{ title: 'b' }, { title: 'c' }] });
+    const ofPerson = `SELECT id FROM post WHERE "authorId" = ${person.id} ORDER BY title`;
+    expect(await stored(ofPerson)).toEqual(person.posts.map(({ id }: any) => id));
+  },
+
+  async 'new rows that refer to each other, in separate statements'({ db, Dog, Cat, stored }) {
+    const [dog, cat] = [new Dog(), new Cat()];
+    [dog.friend, cat.friend] = [cat, dog];
+    await db.save([dog, cat]);
+    expect(await stored('SELECT "friendId" FROM animal ORDER BY kind')).toEqual([dog.id, cat.id]);
+  },
+
+  async 'an object listed twice makes two rows'({ db, Person, stored }) {
+    const row: any = { name: 'twin' };
+    const { identifiers } = await db.insert(Person, [row, row]);
+    const ids = await stored('SELECT id FROM person ORDER BY id');
+    expect(identifiers).toEqual([{ id: ids[0] }, { id: ids[1] }]);
+    expect(row.id).toBe(ids[0]);
+  },
+
+  async 'a failed insert leaves no ID behind, and can be repeated'({ db, Person, stored }) {
+    await db.insert(Person, { email: 'taken' });
+    const row: any = { email: 'taken' };
+    for (const write of [() => db.save(Person, row), () => db.insert(Person, row)]) {
+      await expect(write()).rejects.toThrow(/duplicate key/);
+      expect(row.id).toBeUndefined();
+    }
+    await db.save(Person, Object.assign(row, { email: 'free' }));
+    expect(await stored(`SELECT id FROM person WHERE email = 'free'`)).toEqual([row.id]);
+  },
+
+  async 'an ID given as SQL is read back'({ db, Person, own }) {
+    const row: any = { id: () => `${BIG} + 1` };
+    await db.insert(Person, row);
+    expect(row.id).toBe(own(BigInt(BIG) + 1n));
+  },
+
+  async 'a foreign key given as a rounded number is refused'({ db, Post }) {
+    for (const post of [{ authorId: Number(BIG) }, { editor: { id: Number(BIG) } }] as any[]) {
+      await expect(db.insert(Post, post)).rejects.toMatchObject({ code: 'ROUNDED_ID' });
+    }
+  },
+
+  async 'nothing to insert takes no ID'({ db, Person, Plain, generator }) {
+    const before = generator.status().counters.ids;
+    await db.insert(Person, []);
+    expect(await db.save(Plain, { amount: BIG })).toMatchObject({ amount: BIG });
+    expect(generator.status().counters.ids).toBe(before);
+  },
+};

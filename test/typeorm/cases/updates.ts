@@ -1,0 +1,101 @@
+import { expect } from '@jest/globals';
+import type { Cases } from '../case.js';
+import { idsOf, seedBlog } from './blog.js';
+
+const writesIn = (queries: string[]) => queries.filter((sql) => !sql.startsWith('SELECT'));
+
+export const updates: Cases = {
+  async 'saving a loaded entity with relations writes only what changed'(c) {
+    const { postIds } = await seedBlog(c);
+    const relations = { author: true, editor: true, tags: true, summary: true };
+    const post = await c.db.findOneOrFail(c.Post, { where: { id: postIds[0] }, relations });
+    expect(writesIn(await c.queriesOf(() => c.db.save(post)))).toEqual([]);
+
+    post.title = 'changed';
+    const [dropped, kept] = post.tags;
+    post.tags = [kept];
+    const verbs = writesIn(await c.queriesOf(() => c.db.save(post))).map(
+      (sql) => sql.split(' ')[0],
+    );
+    expect(verbs).toEqual(['START', 'UPDATE', 'DELETE', 'COMMIT']);
+    const tagIds = await c.stored(
+      `SELECT "tagTagId" FROM post_tags_tag WHERE "postId" = ${post.id}`,
+    );
+    expect(tagIds).toEqual([kept.id]);
+    expect(kept.id).not.toBe(dropped.id);
+  },
+
+  async 'save with the ID in another form updates'({ db, Person, own, other }) {
+    await db.insert(Person, { id: own('123') });
+    for (const id of [other('123'), 123, '0123']) {
+      await db.save(Person, { id, name: typeof id });
+      expect(await db.find(Person)).toMatchObject([{ id: own('123'), name: typeof id }]);
+    }
+  },
+
+  async 'related IDs of the other type leave relations as they are'(c) {
+    const { personId, postIds, tagIds } = await seedBlog(c);
+    const refer = (id: any) => ({ id: c.other(id) });
+    const queries = await c.queriesOf(async () => {
+      await c.db.save(c.Post, {
+        ...refer(postIds[0]),
+        editor: refer(personId),
+        tags: tagIds.map(refer),
+      });
+      await c.db.save(c.Person, { ...refer(personId), posts: postIds.map(refer) });
+    });
+    expect(writesIn(queries)).toEqual([]);
+  },
+
+  async 'a child that is left out is detached'(c) {
+    const { personId, postIds } = await seedBlog(c);
+    await c.db.save(c.Person, { id: personId, posts: [{ id: postIds[1] }] });
+    expect(await c.stored('SELECT "authorId" FROM post ORDER BY id')).toEqual([
+      null,
+      personId,
+      null,
+    ]);
+  },
+
+  async 'update, increment and preload'({ db, Stock, other }) {
+    const [{ id }] = await db.save(Stock, [{ sku: 'a' }, { sku: 'b' }]);
+    await db.update(Stock, { id: other(id) }, { count: 1 });
+    await db.increment(Stock, { id }, 'count', 1);
+    expect(await db.preload(Stock, { id: other(id), region: 'eu' })).toMatchObject({
+      id,
+      count: 2,
+    });
+    expect(await db.countBy(Stock, { count: 0 })).toBe(1);
+  },
+
+  async 'delete and remove touch one row'(c) {
+    const { postIds } = await seedBlog(c);
+    await c.db.getRepository(c.Post).delete(c.other(postIds[1]));
+    expect(await c.stored('SELECT id FROM post ORDER BY id')).toEqual([postIds[0], postIds[2]]);
+    await c.db.remove(await c.db.findOneByOrFail(c.Post, { id: postIds[0] }));
+    expect(await c.stored('SELECT id FROM post')).toEqual([postIds[2]]);
+    await c.db.getRepository(c.Post).delete([c.own(postIds[2])]);
+    expect(await c.db.count(c.Post)).toBe(0);
+  },
+
+  async 'soft delete and recovery'({ db, Person, other }) {
+    const [a, b, z] = await db.save([new Person(), new Person(), new Person()]);
+    await db.softRemove(a);
+    await db.softDelete(Person, other(b.id));
+    expect(idsOf(await db.find(Person))).toEqual([z.id]);
+    await db.recover(a);
+    await db.restore(Person, b.id);
+    expect(idsOf(await db.find(Person))).toEqual([a.id, b.id, z.id]);
+  },
+
+  async 'the relation query builder'(c) {
+    const { personId, postIds, tagIds } = await seedBlog(c);
+    const relation = (name: string) =>
+      c.db.createQueryBuilder().relation(c.Post, name).of(postIds[2]);
+    await relation('tags').add(tagIds);
+    await relation('tags').remove(c.other(tagIds[0]));
+    await relation('editor').set(personId);
+    expect(idsOf(await relation('tags').loadMany())).toEqual([tagIds[1]]);
+    expect((await relation('editor').loadOne()).id).toBe(personId);
+  },
+};
