@@ -65,7 +65,7 @@ export const sources: Record<string, (setup: Setup) => Promise<Source>> = {
       new peer.WorkerFragment(22 - sequenceBits, 1),
       new peer.SequenceFragment(sequenceBits),
     ];
-    return { ids: new peer.Snowflakify({ fragmentArray }) };
+    return { ids: new peer.default({ fragmentArray }) };
   },
   async 'nodejs-snowflake'() {
     const { Snowflake } = await import('nodejs-snowflake');
