@@ -25,7 +25,10 @@ export function complaint(message: string): string {
 
 export function describeId(id: string, { layout, json }: Format): string {
   const { timestamp, datacenterId, workerId, sequence } = layout.decode(id);
-  if (json) return JSON.stringify({ id, timestamp, datacenterId, workerId, sequence });
+  if (json) {
+    // An ID that decodes has only digits, and JSON.stringify would take half of the command's time.
+    return `{"id":"${id}","timestamp":${timestamp},"datacenterId":${datacenterId},"workerId":${workerId},"sequence":${sequence}}`;
+  }
   const datacenter = layout.datacenterBits > 0 ? `  datacenter ${datacenterId}` : '';
   return `${id}  ${isoTime(timestamp)}${datacenter}  worker ${workerId}  sequence ${sequence}`;
 }

@@ -23,18 +23,22 @@ export async function anyStore(options: StoreOptions): Promise<LeaseStore> {
 }
 
 async function storeAt(url: string, source: string): Promise<LeaseStore> {
-  const [, scheme = '', address = ''] = /^(\w+):\/\/(.*)$/.exec(url) ?? [];
+  const { scheme, hosts, auth } = splitUrl(url);
   if (scheme === 'postgres' || scheme === 'postgresql') {
     const { postgresStore } = await withPeer('pg', import('../postgres.js'));
     return postgresStore({ connectionString: url });
   }
-  if ((scheme === 'etcd' || scheme === 'etcds') && address !== '') {
+  if ((scheme === 'etcd' || scheme === 'etcds') && hosts !== '') {
     const { etcdStore } = await withPeer('etcd3', import('../etcd.js'));
-    return etcdStore(etcdOptions(scheme === 'etcds' ? 'https' : 'http', address));
+    const protocol = scheme === 'etcds' ? 'https' : 'http';
+    return etcdStore({ hosts: hosts.split(',').map((host) => `${protocol}://${host}`), auth });
   }
-  if (scheme === 'zookeeper' && address !== '') {
+  if (scheme === 'zookeeper' && hosts !== '') {
     const { zookeeperStore } = await withPeer('node-zookeeper-client', import('../zookeeper.js'));
-    return zookeeperStore({ connectionString: address });
+    return zookeeperStore({
+      connectionString: hosts,
+      auth: auth && { scheme: 'digest', credentials: `${auth.username}:${auth.password}` },
+    });
   }
   // The URL is not quoted, since it may hold a password.
   throw new SnowflakeError(
@@ -43,17 +47,18 @@ async function storeAt(url: string, source: string): Promise<LeaseStore> {
   );
 }
 
-interface EtcdOptions {
-  hosts: string[];
+interface UrlParts {
+  scheme: string;
+  hosts: string;
   auth?: { username: string; password: string };
 }
 
-/** `address` is `[user:password@]host:port[,host:port…]`, which `URL` cannot read. */
-function etcdOptions(protocol: string, address: string): EtcdOptions {
-  const [, username, password, list] = /^(?:([^:]*):?(.*)@)?(.*?)\/?$/.exec(address)!;
-  const hosts = list.split(',').map((host) => `${protocol}://${host.trim()}`);
-  if (username === undefined) return { hosts };
-  return { hosts, auth: { username: unescape(username), password: unescape(password) } };
+/** Reads `scheme://[user:password@]host:port[,host:port…]`; `URL` takes only one host. */
+function splitUrl(url: string): UrlParts {
+  const [, scheme = '', login, hosts = ''] = /^(\w+):\/\/(?:(.*)@)?(.*?)\/?$/.exec(url) ?? [];
+  const [username, ...password] = login?.split(':').map((part) => unescape(part)) ?? [];
+  const auth = username === undefined ? undefined : { username, password: password.join(':') };
+  return { scheme, hosts: hosts.replaceAll(' ', ''), auth };
 }
 
 async function withPeer<Module>(peer: string, loading: Promise<Module>): Promise<Module> {

@@ -1,11 +1,11 @@
 import { describe, expect, it } from '@jest/globals';
 import fc from 'fast-check';
-import { defineLayout } from './layout.js';
+import { defineLayout, type Layout } from './layout.js';
 import { layouts, resolveLayout } from './layouts.js';
 import { MAX_ID } from './to-id.js';
 
 const seeded = { seed: 5, numRuns: 500 };
-const refusal = (code, reason) =>
+const refusal = (code: string, reason: RegExp) =>
   expect.objectContaining({ code, message: expect.stringMatching(reason) });
 
 const anyLayout = fc.oneof(
@@ -64,9 +64,25 @@ describe('decode', () => {
   });
 
   it.each<any>([
-    ...['', ' 1', '1\n', '0x10', '-1', '1.0', '12345678/', ':123456789', '١٢٣'],
-    ...['9223372036854775808', '9999999999999999999', '18446744073709551617'],
-    ...[-1n, 2n ** 63n, 2n ** 64n + 1n, 2 ** 60, null, undefined, {}],
+    '',
+    ' 1',
+    '1\n',
+    '0x10',
+    '-1',
+    '1.0',
+    '12345678/',
+    ':123456789',
+    '١٢٣',
+    '9223372036854775808',
+    '9999999999999999999',
+    '18446744073709551617',
+    -1n,
+    2n ** 63n,
+    2n ** 64n + 1n,
+    2 ** 60,
+    null,
+    undefined,
+    {},
   ])('refuses %p', (id) => {
     for (const layout of [layouts.twitter, layouts.discord]) {
       expect(() => layout.decode(id)).toThrow(refusal('INVALID_ID', /is not an ID/));
@@ -131,7 +147,7 @@ describe('minIdAt and maxIdAt', () => {
   });
 
   it('stay within a Postgres bigint', () => {
-    const bounds = (layout, time) => [layout.minIdAt(time), layout.maxIdAt(time)];
+    const bounds = (layout: Layout, time: string) => [layout.minIdAt(time), layout.maxIdAt(time)];
     expect(bounds(layouts.twitter, '2000-01-01')).toEqual([0n, -1n]);
     expect(bounds(layouts.discord, '2100-01-01')).toEqual([MAX_ID, MAX_ID]);
     expect(bounds(layouts.safe53, '2100-01-01')).toEqual([2n ** 53n, 2n ** 53n - 1n]);
