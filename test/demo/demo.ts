@@ -43,8 +43,8 @@ export function spawnDemo(env: Environment) {
 
 export async function startDemo(env: Environment) {
   const { child, listening, ended, output } = spawnDemo(env);
-  const url = await Promise.race([listening, ended]);
-  if (typeof url !== 'string') throw new Error(`The demo did not start:\n${url.output}`);
+  const failed = ended.then(() => Promise.reject(new Error(`The demo ended:\n${output()}`)));
+  const url = await Promise.race([listening, failed]);
   const agent = new Agent({ keepAlive: true, maxSockets: 250 });
 
   async function send(method: string, path: string, body?: string, type = 'application/json') {

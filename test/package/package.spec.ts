@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import { layouts } from 'nestjs-snowflake-id/core';
@@ -16,6 +16,18 @@ afterAll(() => packed.remove());
 const present = (app: string, names: string[]) =>
   names.filter((name) => existsSync(join(app, 'node_modules', name)));
 const workerOf = (id: string) => layouts.twitter.decode(id.trim()).workerId;
+
+/** Each file at the top of the library's source is the entry of one import path. */
+async function expectEveryPathToLoad(app: string, load: 'import' | 'require') {
+  const entries = readdirSync(join(checkout, 'libs/snowflake/src')).filter((file) =>
+    /^[^.]+\.ts$/.test(file),
+  );
+  for (const entry of entries) {
+    const path = `nestjs-snowflake-id/${entry}`.replace(/(\/index)?\.ts$/, '');
+    const script = `Promise.resolve(${load}('${path}')).then((all) => console.log(...Object.keys(all)))`;
+    expect(await run(app, ['node', '-e', script])).toMatch(/\w/);
+  }
+}
 
 describe('the tarball', () => {
   it('holds the library and its manual, and no tests or demo', () => {
@@ -56,7 +68,7 @@ describe('installed with nothing else', () => {
   });
 
   it('refuses a second live generator across the ESM and CommonJS copies', async () => {
-    const refusal = { code: 'WORKER_ID_TAKEN', recognised: true };
+    const refusal = { code: 'WORKER_ID_IN_USE', recognised: true };
     expect(JSON.parse(await run(app, ['node', 'both-copies.js']))).toEqual({
       twoCopies: true,
       refusals: [refusal, refusal],
@@ -116,8 +128,14 @@ describeWith('postgresql')('installed in an app on Postgres', () => {
     expect(await query(DATABASE_URL, 'SELECT 1 FROM snowflake_id.leases')).not.toEqual([]);
   }
 
-  it('runs the example on Nest 12, as ESM', async () => {
-    await expectExampleToRun(await packed.install(['example', 'nest12-esm']));
+  describe('on Nest 12 and TypeORM 1, as ESM', () => {
+    let app: string;
+
+    beforeAll(async () => void (app = await packed.install(['example', 'nest12-esm'])));
+
+    it('runs the example', () => expectExampleToRun(app));
+
+    it('loads every import path', () => expectEveryPathToLoad(app, 'import'));
   });
 
   it('runs the example when installed from a git URL', async () => {
@@ -131,6 +149,8 @@ describeWith('postgresql')('installed in an app on Postgres', () => {
 
     it('runs the example', () => expectExampleToRun(app));
 
+    it('loads every import path', () => expectEveryPathToLoad(app, 'require'));
+
     it('type-checks with nodenext resolution too', async () => {
       expect(await run(app, [...TSC, '--noEmit', '--module', 'nodenext'])).toBe('');
     });
@@ -138,7 +158,7 @@ describeWith('postgresql')('installed in an app on Postgres', () => {
     it("passes in the app's own Jest", async () => {
       const env = { DATABASE_URL: await postgres.createDatabase() };
       const report = await run(app, ['node', 'node_modules/jest/bin/jest.js', '--json'], env);
-      expect(JSON.parse(report)).toMatchObject({ success: true, numPassedTests: 1 });
+      expect(JSON.parse(report)).toMatchObject({ success: true, numPassedTests: 2 });
     });
   });
 

@@ -1,6 +1,7 @@
 import type { INestApplication } from '@nestjs/common';
 import { createApp } from './create-app.js';
 import { openDatabase } from './database/database.js';
+import { listen } from './listen.js';
 import { readSettings } from './settings.js';
 
 const EXAMPLE_ORDER = {
@@ -21,11 +22,8 @@ async function main(): Promise<void> {
 /** Serves until a signal asks it to stop. Closing lets requests finish and releases the lease. */
 async function serve(app: INestApplication, port: number, databaseName: string): Promise<void> {
   try {
-    await app.listen(port, '127.0.0.1').catch((error: NodeJS.ErrnoException) => {
-      if (error.code !== 'EADDRINUSE') throw error;
-      throw new Error(`Port ${port} is in use. Stop what is using it, or set PORT to another.`);
-    });
-    const url = await app.getUrl();
+    await app.init();
+    const url = await listen(app.getHttpServer(), port);
     // The listeners stay: under npm, Ctrl-C arrives twice.
     const stopped = new Promise((resolve) => process.on('SIGINT', resolve).on('SIGTERM', resolve));
     console.log(`

@@ -11,10 +11,15 @@ const text = z
   .refine((value) => !value.includes('\0'), 'Must not contain a NUL character')
   .refine((value) => !/\p{Surrogate}/u.test(value), 'Must not contain half of a surrogate pair');
 
+function integerFrom(min: number): z.ZodInt32 {
+  const error = `Must be a whole number from ${min} to ${2 ** 31 - 1}`;
+  return z.int32(error).min(min, error);
+}
+
 const item = z.strictObject({
   sku: text.meta({ example: 'A-1' }),
-  quantity: z.int32().min(1).meta({ example: 2 }),
-  unitPriceCents: z.int32().min(0).meta({ example: 950 }),
+  quantity: integerFrom(1).meta({ example: 2 }),
+  unitPriceCents: integerFrom(0).meta({ example: 950 }),
 });
 
 export const newOrderSchema = z.strictObject(

@@ -47,6 +47,16 @@ export class OrdersService {
   }
 
   private view({ id, customer, items }: Order): OrderView {
-    return { id, createdAt: new Date(this.ids.decode(id).timestamp), customer, items };
+    return {
+      id,
+      createdAt: new Date(this.ids.decode(id).timestamp),
+      customer,
+      items: items.map(({ id, sku, quantity, unitPriceCents }) => ({
+        id,
+        sku,
+        quantity,
+        unitPriceCents,
+      })),
+    };
   }
 }

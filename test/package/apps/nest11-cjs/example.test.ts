@@ -1,5 +1,6 @@
 import { expect, it } from '@jest/globals';
 import { Test } from '@nestjs/testing';
+import { snowflakeConfig, SnowflakeModule, SnowflakeService } from 'nestjs-snowflake-id';
 import { DataSource } from 'typeorm';
 import { AppModule, Invoice, Order, Receipts } from './example';
 
@@ -19,4 +20,14 @@ it('issues IDs to entities and services, and sends a bigint as a string', async 
   } finally {
     await app.close();
   }
+}, 60_000);
+
+it('reads SNOWFLAKE_* variables through @nestjs/config', async () => {
+  Object.assign(process.env, { SNOWFLAKE_WORKER_ID: '9', SNOWFLAKE_STATE_DIR: 'state' });
+  const imports = [SnowflakeModule.forRootAsync(snowflakeConfig.asProvider())];
+  const module = await Test.createTestingModule({ imports }).compile();
+  const ids = module.get(SnowflakeService);
+  const { workerId } = ids.decode(ids.nextId());
+  await module.close();
+  expect(workerId).toBe(9);
 }, 60_000);
