@@ -10,7 +10,7 @@ const shared = {
   },
   moduleNameMapper: {
     '^nestjs-snowflake-id$': '<rootDir>/libs/snowflake/src/index.ts',
-    '^nestjs-snowflake-id/(\\w+)$': '<rootDir>/libs/snowflake/src/$1.ts',
+    '^nestjs-snowflake-id/([\\w-]+)$': '<rootDir>/libs/snowflake/src/$1.ts',
     '^(\\.{1,2}/.*)\\.js$': '$1',
   },
 };

@@ -3,7 +3,7 @@ import * as nest from '@nestjs/common';
 import { Body, Controller, Get, Param, Post, Query, ValidationPipe } from '@nestjs/common';
 import { IsOptional } from 'class-validator';
 import { ParseSnowflakePipe, snowflakeSchema } from 'nestjs-snowflake-id';
-import { IsSnowflakeId } from '../../libs/snowflake/src/class-validator.js';
+import { IsSnowflakeId } from 'nestjs-snowflake-id/class-validator';
 import { ADAPTERS, ID, isNest12, type RunningApp, startApp, TEXT } from './apps.js';
 
 const seen = (id: unknown) => ({ seen: `${typeof id} ${String(id)}` });
