@@ -10,7 +10,13 @@ interface Input {
 
 const { epoch } = layouts.twitter;
 const OURS = 'layouts.twitter.decode';
-const DECODERS = [OURS, '@sapphire/snowflake', 'snowyflake', 'snowflakify', 'nodejs-snowflake'];
+const DECODERS = [
+  OURS,
+  '@sapphire/snowflake',
+  'snowyflake',
+  'snowflakify',
+  'nodejs-snowflake, 2 fields',
+];
 const ENCODINGS: Encoding[] = [
   'decimal',
   'base2',
@@ -60,7 +66,7 @@ export const candidates: Candidates<Input> = {
     const peer = new (await import('snowflakify')).default({ epoch });
     return decoding((id) => peer.destructure(id), input);
   },
-  async 'nodejs-snowflake'(input) {
+  async 'nodejs-snowflake, 2 fields'(input) {
     const { Snowflake } = await import('nodejs-snowflake');
     return decoding((given) => {
       const id = asBigInt(given);
@@ -84,8 +90,8 @@ function asBigInt(id: bigint | string): bigint {
 export async function run(): Promise<void> {
   const common = { unit: 'ns an ID', module: import.meta.url };
   for (const form of ['bigint', 'string']) {
-    const input = { form, count: 200_000 };
-    await compare({ ...common, title: `Decoding a ${form}`, names: DECODERS, input });
+    const input = { form, count: 20_000 };
+    await compare({ ...common, title: `Decoding a ${form}`, names: DECODERS, input, rounds: 101 });
   }
   for (const verb of ['encode', 'parse']) {
     const names = ENCODINGS.map((encoding) => `${verb} ${encoding}`);
