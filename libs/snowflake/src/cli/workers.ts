@@ -8,7 +8,7 @@ export async function workers(options: StoreOptions, { json }: Format): Promise<
   const store = await anyStore(options);
   const leases = await listLeases(store, options.namespace);
   if (leases.length === 0) {
-    const message = `No worker ID of this namespace has been leased in ${store.name}.`;
+    const message = `No worker ID of this namespace has been leased in the ${store.name} store.`;
     return write(process.stderr, complaint(message));
   }
   if (json) return print(leases.map((lease) => JSON.stringify(lease)));
