@@ -92,7 +92,7 @@ export async function run(): Promise<void> {
           module: import.meta.url,
           names: Object.keys(candidates),
           input: { url: await server.createDatabase(), method, rows } satisfies Input,
-          rounds: rows === 1 ? 31 : 9,
+          rounds: rows === 1 ? 21 : 7,
         });
       }
     }

@@ -1,5 +1,5 @@
 import { expect } from '@jest/globals';
-import { InsertQueryBuilder } from 'typeorm';
+import { Between, InsertQueryBuilder } from 'typeorm';
 import { BIG, type Cases, type Context } from '../case.js';
 
 const builder = ({ db, Person }: Context, columns?: string[]) =>
@@ -104,6 +104,20 @@ export const inserts: Cases = {
     }
   },
 
+  async 'IDs take none of the 65,535 parameters of a statement'({ db, Tag, own }) {
+    const { identifiers } = await db.insert(
+      Tag,
+      Array.from({ length: 33_000 }, () => ({ name: 'a' })),
+    );
+    expect(await db.countBy(Tag, { id: Between(own('0'), identifiers.at(-1)!.id) })).toBe(33_000);
+  },
+
+  async 'text that a listener puts in the ID stays text'({ db, Person }) {
+    const people = [new Person(), new Person()];
+    people[0].before = () => void (people[0].id = '1 + 1');
+    await expect(db.insert(Person, people)).rejects.toThrow(/invalid input syntax for type bigint/);
+  },
+
   async 'cascades fill plain objects in every direction'({ db, Person, Post, stored }) {
     const post: any = { author: {}, tags: [{ name: 'a' }, { name: 'b' }], summary: { text: 'x' } };
     await db.save(Post, post);
@@ -119,10 +133,13 @@ export const inserts: Cases = {
   },
 
   async 'new rows that refer to each other, in separate statements'({ db, Dog, Cat, stored }) {
-    const [dog, cat] = [new Dog(), new Cat()];
-    [dog.friend, cat.friend] = [cat, dog];
-    await db.save([dog, cat]);
-    expect(await stored('SELECT "friendId" FROM animal ORDER BY kind')).toEqual([dog.id, cat.id]);
+    for (const reload of [true, false]) {
+      await db.clear(Dog);
+      const [dog, cat] = [new Dog(), new Cat()];
+      [dog.friend, cat.friend] = [cat, dog];
+      await db.save([dog, cat], { reload });
+      expect(await stored('SELECT "friendId" FROM animal ORDER BY kind')).toEqual([dog.id, cat.id]);
+    }
   },
 
   async 'an object listed twice makes two rows'({ db, Person, stored }) {

@@ -4,7 +4,7 @@ import type { Layout } from '../id/layout.js';
 import type { LeaseStore } from '../lease/store.js';
 import { storeOf } from '../typeorm/data-source-store.js';
 import type { DataSourceLike } from '../typeorm/generators.js';
-import { checkFits } from '../typeorm/id-columns.js';
+import { checkFits, snowflakeEntities } from '../typeorm/id-columns.js';
 import { deferred, type Deferred } from './deferred.js';
 import { type ProviderWrapper, providersOf, whenBuilt } from './providers.js';
 
@@ -60,8 +60,8 @@ export class AppDataSources {
   }
 
   checkColumns(layout: Layout): void {
-    for (const { entityMetadatas } of this.#provided()) {
-      for (const metadata of entityMetadatas) checkFits(metadata, layout);
+    for (const metadata of this.#provided().flatMap((it) => it.entityMetadatas)) {
+      for (const id of snowflakeEntities.get(metadata)?.generated ?? []) checkFits(id, layout);
     }
   }
 

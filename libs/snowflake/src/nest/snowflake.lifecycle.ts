@@ -34,11 +34,13 @@ export class SnowflakeLifecycle implements NestApp, OnModuleInit, OnApplicationS
   readonly #unregister = registerApp(this);
   readonly #slowStart = setTimeout(() => this.#warnOfCycle(), SLOW_START_MS);
   #started: SnowflakeService | undefined;
+  #failed = false;
 
   constructor(@Inject(ModulesContainer) modules: ModulesContainer) {
     this.#dataSources = new AppDataSources(modules);
     // Nest calls no hook when start-up fails, and returns no app that could be closed.
     onProviderFailure(modules, (error) => {
+      this.#failed = true;
       this.#served.reject(error);
       releasesAfterFailure = Promise.allSettled([releasesAfterFailure, this.#stop()]);
     });
@@ -49,10 +51,11 @@ export class SnowflakeLifecycle implements NestApp, OnModuleInit, OnApplicationS
     this.layout = resolveLayout(options.layout, options.epoch);
     options.store ??= await Promise.race([this.#dataSources.leaseStore(), this.#failure()]);
     clearTimeout(this.#slowStart);
+    await releasesAfterFailure;
+    if (this.#failed) await this.#failure();
     const service = (this.#started = new SnowflakeService(options));
     service.on('*', (event) => this.#logger[event.level](event.message));
     try {
-      await releasesAfterFailure;
       await Promise.race([service.start(), this.#failure()]);
     } catch (error) {
       await this.#stop();

@@ -1,50 +1,45 @@
-import type { DataSource, EntityMetadata, ObjectLiteral } from 'typeorm';
+import type { DataSource, ObjectLiteral } from 'typeorm';
 import { SnowflakeError } from '../id/error.js';
 import { toId } from '../id/to-id.js';
 import { findIdSource } from './generators.js';
-import { checkFits, type IdColumn, snowflakeEntities } from './id-columns.js';
+import { checkFits, type IdColumn, type SnowflakeEntity } from './id-columns.js';
 import { fromBigInt } from './id-value.js';
 
-export interface NewRow {
-  metadata: EntityMetadata;
+/** A generated column of one entity. */
+export interface Cell {
+  id: IdColumn;
   entity: ObjectLiteral;
 }
 
-export interface Assignment<Row> extends IdColumn {
-  row: Row;
+/** The generated columns that have no value. IDs that the user supplied are checked on the way. */
+export function emptyCells({ generated }: SnowflakeEntity, entity: ObjectLiteral): Cell[] {
+  const empty: Cell[] = [];
+  for (const id of generated) {
+    const value: unknown = id.column.getEntityValue(entity);
+    if (value === undefined || (value === null && !id.column.isNullable))
+      empty.push({ id, entity });
+    else if (value !== null && typeof value !== 'function') write({ id, entity }, toId(value));
+  }
+  return empty;
 }
 
-/** Fills each generated column that has no value, and checks the IDs that the user supplied. */
-export async function assignIds<Row extends NewRow>(rows: Row[]): Promise<Assignment<Row>[]> {
-  const missing: Assignment<Row>[] = [];
-  for (const row of rows) {
-    for (const id of snowflakeEntities.get(row.metadata)!.generated) {
-      const value: unknown = id.column.getEntityValue(row.entity);
-      if (value === undefined || (value === null && !id.column.isNullable)) {
-        missing.push({ ...id, row });
-      } else if (value !== null && typeof value !== 'function') {
-        id.column.setEntityValue(row.entity, fromBigInt(id.type, toId(value), id.owner));
-      }
-    }
-  }
-  if (missing.length === 0) return missing;
-
-  const { dataSource } = snowflakeEntities.get(rows[0].metadata)!;
+export async function assignIds(dataSource: DataSource, cells: Cell[]): Promise<void> {
+  if (cells.length === 0) return;
   const source = findIdSource(dataSource);
-  if (!source) throw noGenerator(missing[0].owner, dataSource);
+  if (!source) throw noGenerator(cells[0].id.owner, dataSource);
   const generator = await source.generatorFor(dataSource);
-  for (const { row, type } of missing)
-    if (type === 'number') checkFits(row.metadata, generator.layout);
-  const ids = await generator.nextIdsAsync(missing.length);
-  missing.forEach(({ row, column, type, owner }, index) => {
-    column.setEntityValue(row.entity, fromBigInt(type, ids[index], owner));
-  });
-  return missing;
+  checkFits(cells.find(({ id }) => id.type === 'number')?.id, generator.layout);
+  const ids = await generator.nextIdsAsync(cells.length);
+  cells.forEach((cell, index) => write(cell, ids[index]));
 }
 
 /** Takes back IDs that went into no row. */
-export function unassignIds(assigned: Assignment<NewRow>[]): void {
-  for (const { row, column } of assigned) column.setEntityValue(row.entity, undefined);
+export function unassignIds(cells: Cell[]): void {
+  for (const { id, entity } of cells) id.column.setEntityValue(entity, undefined);
+}
+
+function write({ id, entity }: Cell, value: bigint): void {
+  id.column.setEntityValue(entity, fromBigInt(id.type, value, id.owner));
 }
 
 function noGenerator(owner: string, dataSource: DataSource): SnowflakeError {

@@ -19,7 +19,9 @@ export function describeEntity(metadata: EntityMetadata): SnowflakeEntity | unde
       !belongsToSubclass(column, metadata),
   );
   // `connection` is the name that TypeORM 0.3 and 1.x share.
-  return { dataSource: metadata.connection, columns, generated };
+  const dataSource = metadata.connection;
+  const canReturn = dataSource.driver.isReturningSqlSupported('insert');
+  return { dataSource, metadata, canReturn, columns, generated };
 }
 
 function idTypeOf(column: ColumnMetadata, followed: ColumnMetadata[] = []): IdType | undefined {

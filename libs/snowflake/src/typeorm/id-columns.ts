@@ -15,6 +15,9 @@ export interface IdColumn {
 
 export interface SnowflakeEntity {
   dataSource: DataSource;
+  metadata: EntityMetadata;
+  /** Whether the database has INSERT … RETURNING. */
+  canReturn: boolean;
   columns: IdColumn[];
   /** The columns that get an ID on insert. */
   generated: IdColumn[];
@@ -27,12 +30,11 @@ export const snowflakeEntities = processWide(
 );
 
 /** Refuses a `number` property unless every ID of the layout fits in it. */
-export function checkFits(metadata: EntityMetadata, layout: Layout): void {
-  const narrow = snowflakeEntities.get(metadata)?.generated.find(({ type }) => type === 'number');
-  if (!narrow || layout.maxId <= Number.MAX_SAFE_INTEGER) return;
+export function checkFits(id: IdColumn | undefined, layout: Layout): void {
+  if (id?.type !== 'number' || layout.maxId <= Number.MAX_SAFE_INTEGER) return;
   throw new SnowflakeError(
     'INVALID_COLUMN',
-    `${narrow.owner} is a number, which would round the IDs of this layout. Declare it as string ` +
+    `${id.owner} is a number, which would round the IDs of this layout. Declare it as string ` +
       "or bigint, set the column's `type` option to one of those, or use the layout 'safe53'.",
   );
 }

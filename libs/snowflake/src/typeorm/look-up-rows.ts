@@ -1,4 +1,4 @@
-import type { EntityMetadata, ObjectLiteral, QueryRunner } from 'typeorm';
+import type { ObjectLiteral, QueryRunner } from 'typeorm';
 import type { ColumnMetadata, SnowflakeEntity } from './id-columns.js';
 
 export interface Search {
@@ -9,8 +9,6 @@ export interface Search {
   indexPredicate?: string;
 }
 
-type Table = SnowflakeEntity & { metadata: EntityMetadata };
-
 /** A query tests each of its rows against each of its searches, so it must stay small. */
 const SEARCHES_PER_QUERY = 250;
 
@@ -19,7 +17,7 @@ const SEARCHES_PER_QUERY = 250;
  * the comparing, because only it knows what is equal in a `citext`, `numeric` or `date` column.
  */
 export async function lookUpRows(
-  table: Table,
+  table: SnowflakeEntity,
   searches: Search[],
   queryRunner: QueryRunner,
 ): Promise<Map<number, ObjectLiteral>> {
@@ -35,7 +33,7 @@ export async function lookUpRows(
 }
 
 function select(
-  table: Table,
+  table: SnowflakeEntity,
   searches: Search[],
   queryRunner: QueryRunner,
 ): Promise<ObjectLiteral[]> {

@@ -1,5 +1,5 @@
-import type { EntityMetadata, ObjectLiteral, QueryRunner } from 'typeorm';
-import type { Assignment, NewRow } from './assign-ids.js';
+import type { ObjectLiteral, QueryRunner } from 'typeorm';
+import type { Cell } from './assign-ids.js';
 import { type ColumnMetadata, idsOf, type SnowflakeEntity } from './id-columns.js';
 import { asType } from './id-value.js';
 import { lookUpRows, type Search } from './look-up-rows.js';
@@ -10,9 +10,10 @@ export interface Conflict {
   indexPredicate?: string;
 }
 
-export interface Insertion extends SnowflakeEntity {
-  metadata: EntityMetadata;
-  assigned: Assignment<NewRow>[];
+export interface Insertion {
+  table: SnowflakeEntity;
+  entities: ObjectLiteral[];
+  assigned: Cell[];
   conflict: Conflict | undefined;
   /** Whether a row may end up with another ID than its entity holds. */
   uncertain: boolean;
@@ -28,33 +29,29 @@ export interface Match {
 /** Finds the row of each entity after an insert that may have updated or skipped some. */
 export async function matchRows(
   insertion: Insertion,
-  entities: ObjectLiteral[],
-  raw: unknown,
+  rows: ObjectLiteral[],
   queryRunner: QueryRunner,
 ): Promise<Match[]> {
-  const canReturn = insertion.dataSource.driver.isReturningSqlSupported('insert');
-  const rows = canReturn ? (raw as ObjectLiteral[]) : [];
+  const { table, entities } = insertion;
   const idsIn = (row: ObjectLiteral): unknown[] =>
-    insertion.generated.map(({ column, type, owner }) =>
-      asType(type, row[column.databaseName], owner),
-    );
+    table.generated.map(({ column, type, owner }) => asType(type, row[column.databaseName], owner));
   if (rows.length === entities.length)
     return rows.map((row) => ({ ids: idsIn(row), returned: row }));
 
   const returned = new Map(rows.map((row) => [idsIn(row).join(), row]));
   const fresh = new Set(
-    insertion.assigned.map(({ row, column }) => column.getEntityValue(row.entity)),
+    insertion.assigned.map(({ id, entity }) => id.column.getEntityValue(entity)),
   );
   const found: (unknown[] | undefined)[] = [];
   const searches: Search[] = [];
   entities.forEach((entity, index) => {
-    const ids = idsOf(insertion, entity);
+    const ids = idsOf(table, entity);
     // In an upsert, a supplied ID may also come back from the update that another entity caused.
     const certain = !insertion.conflict?.columns.length || ids.some((id) => fresh.has(id));
     if (certain && returned.has(ids.join())) found[index] = ids;
-    else searches.push(searchFor(insertion, entity, index, fresh, canReturn));
+    else searches.push(searchFor(insertion, entity, index, fresh));
   });
-  for (const [index, row] of await lookUpRows(insertion, searches, queryRunner)) {
+  for (const [index, row] of await lookUpRows(table, searches, queryRunner)) {
     found[index] = idsIn(row);
   }
 
@@ -68,11 +65,10 @@ export async function matchRows(
 
 /** By the conflict columns if they single out a row, else by the IDs that the entity came with. */
 function searchFor(
-  { conflict, generated }: Insertion,
+  { conflict, table }: Insertion,
   entity: ObjectLiteral,
   index: number,
   fresh: Set<unknown>,
-  canReturn: boolean,
 ): Search {
   const hasValue = (column: ColumnMetadata): boolean => {
     const value: unknown = column.getEntityValue(entity);
@@ -81,8 +77,8 @@ function searchFor(
   if (conflict?.columns.length && conflict.columns.every(hasValue)) {
     return { index, entity, ...conflict };
   }
-  const own = generated.map(({ column }) => column).filter(hasValue);
+  const own = table.generated.map(({ column }) => column).filter(hasValue);
   const supplied = own.filter((column) => !fresh.has(column.getEntityValue(entity)));
   // A new ID that RETURNING did not list is in no row.
-  return { index, entity, columns: supplied.length > 0 || canReturn ? supplied : own };
+  return { index, entity, columns: supplied.length > 0 || table.canReturn ? supplied : own };
 }

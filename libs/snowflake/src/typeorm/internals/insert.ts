@@ -1,15 +1,10 @@
 import type { InsertResult, ObjectLiteral, QueryRunner } from 'typeorm';
 import type { QueryExpressionMap } from 'typeorm/query-builder/QueryExpressionMap.js';
-import { SnowflakeError } from '../../id/error.js';
-import { assignIds, unassignIds } from '../assign-ids.js';
+import { assignIds, emptyCells, unassignIds } from '../assign-ids.js';
 import { idsOf, setIds, type SnowflakeEntity, snowflakeEntities } from '../id-columns.js';
 import { type Insertion, matchRows } from '../match-rows.js';
 import { conflictOf } from './conflict.js';
-
-interface Builder {
-  expressionMap: QueryExpressionMap;
-  getValueSets(): ObjectLiteral[];
-}
+import { adaptStatement, type Builder, checkSelectSuppliesIds } from './statement.js';
 
 interface Updator {
   expressionMap: QueryExpressionMap;
@@ -19,8 +14,8 @@ interface Updator {
 type Execute = (this: Builder) => Promise<InsertResult>;
 type Update = (this: Updator, result: InsertResult, entities: ObjectLiteral[]) => Promise<void>;
 
-/** The inserts that are running, by the one object that both wrappers can see. */
-const running = new WeakMap<QueryExpressionMap, Insertion>();
+/** The inserts whose result must be put right, by the one object that both wrappers can see. */
+const insertions = new WeakMap<QueryExpressionMap, Insertion>();
 
 /** Every insert ends here: `insert()`, `upsert()`, the query builder, and `save()` too. */
 export function aroundInsert(execute: Execute): Execute {
@@ -41,28 +36,25 @@ async function insertWithIds(
     checkSelectSuppliesIds(query, table);
     return execute.call(builder);
   }
-  const { metadata } = query.mainAlias!;
   const entities = distinct(builder.getValueSets());
   const conflict = conflictOf(query, entities.length);
-  const assigned = await assignIds(entities.map((entity) => ({ metadata, entity })));
-  const uncertain =
-    conflict !== undefined ||
-    entities.some((entity) => idsOf(table, entity).some((id) => typeof id === 'function'));
-  const insertion = { ...table, metadata, assigned, conflict, uncertain };
+  const assigned = entities.flatMap((entity) => emptyCells(table, entity));
+  const uncertain = conflict !== undefined || entities.some((entity) => hasSqlId(table, entity));
+  const insertion = { table, entities, assigned, conflict, uncertain };
+  await assignIds(table.dataSource, assigned);
 
-  const { valuesSet, insertColumns, onUpdate, returning, updateEntity } = query;
-  query.valuesSet = entities;
-  writeIds(query, insertion);
-  if (uncertain) returnIds(query, table);
-  running.set(query, insertion);
+  const restore = adaptStatement(builder, insertion);
+  if (uncertain || !table.canReturn) insertions.set(query, insertion);
   try {
-    return await execute.call(builder);
+    const result = await execute.call(builder);
+    listIds(result, insertion);
+    return result;
   } catch (error) {
     unassignIds(assigned);
     throw error;
   } finally {
-    running.delete(query);
-    Object.assign(query, { valuesSet, insertColumns, onUpdate, returning, updateEntity });
+    insertions.delete(query);
+    restore();
   }
 }
 
@@ -77,44 +69,17 @@ function distinct(entities: ObjectLiteral[]): ObjectLiteral[] {
   });
 }
 
-/** Puts the IDs into the INSERT, and keeps them out of the UPDATE of a row that exists. */
-function writeIds(query: QueryExpressionMap, { generated, assigned, conflict }: Insertion): void {
-  const columns = generated.map(({ column }) => column);
-  if (query.insertColumns.length > 0) {
-    query.insertColumns = [...query.insertColumns, ...columns.map((it) => it.propertyPath)];
+function hasSqlId({ generated }: SnowflakeEntity, entity: ObjectLiteral): boolean {
+  return generated.some(({ column }) => typeof column.getEntityValue(entity) === 'function');
+}
+
+function listIds(result: InsertResult, { table, entities, assigned }: Insertion): void {
+  // With `reload: false` TypeORM lists none, and save() would then leave new rows unlinked.
+  if (result.identifiers.length === 0) {
+    result.identifiers = entities.map((entity) => table.metadata.getEntityIdMap(entity)!);
   }
-  if (!query.onUpdate?.overwrite) return;
-  const kept = columns
-    .filter((column) => column.isPrimary || assigned.some((it) => it.column === column))
-    .filter((column) => !conflict?.columns.includes(column))
-    .map((column) => column.databaseName);
-  const overwrite = query.onUpdate.overwrite.filter((name) => !kept.includes(name));
-  if (overwrite.length === query.onUpdate.overwrite.length) return;
-  // With nothing to overwrite, TypeORM 0.3 would leave out the whole clause.
-  if (overwrite.length === 0) overwrite.push(...conflict!.columns.map((it) => it.databaseName));
-  query.onUpdate = { ...query.onUpdate, overwrite };
-}
-
-function returnIds(query: QueryExpressionMap, { dataSource, generated }: SnowflakeEntity): void {
-  const { driver } = dataSource;
-  query.updateEntity = true;
-  if (!driver.isReturningSqlSupported('insert')) return;
-  const wanted = query.returning || [];
-  query.returning =
-    typeof wanted === 'string'
-      ? [wanted, ...generated.map(({ column }) => driver.escape(column.databaseName))].join(', ')
-      : [...new Set([...wanted, ...generated.map(({ column }) => column.propertyPath)])];
-}
-
-function checkSelectSuppliesIds(query: QueryExpressionMap, { generated }: SnowflakeEntity): void {
-  const { insertColumns } = query;
-  const missing = generated.find(({ column }) => !insertColumns.includes(column.propertyPath));
-  if (insertColumns.length === 0 || !missing) return;
-  throw new SnowflakeError(
-    'UNSUPPORTED',
-    `${missing.owner} cannot get IDs in INSERT … SELECT, whose rows never leave the database. ` +
-      'Select a value for it, or load the rows and insert those.',
-  );
+  if (assigned.length === 0) return;
+  result.generatedMaps.forEach((map, index) => setIds(table, map, idsOf(table, entities[index])));
 }
 
 /**
@@ -123,9 +88,9 @@ function checkSelectSuppliesIds(query: QueryExpressionMap, { generated }: Snowfl
  */
 export function aroundEntityUpdate(update: Update): Update {
   return function (result, entities) {
-    const insertion = running.get(this.expressionMap);
+    const insertion = insertions.get(this.expressionMap);
     if (!insertion) return update.call(this, result, entities);
-    return updateWithIds(this, insertion, result, entities, update);
+    return updateWithIds(this, insertion, result, update);
   };
 }
 
@@ -133,23 +98,24 @@ async function updateWithIds(
   updator: Updator,
   insertion: Insertion,
   result: InsertResult,
-  entities: ObjectLiteral[],
   update: Update,
 ): Promise<void> {
+  const { table, entities } = insertion;
   const raw: unknown = result.raw;
-  let ids = entities.map((entity): unknown[] | undefined => idsOf(insertion, entity));
+  let ids = entities.map((entity): unknown[] | undefined => idsOf(table, entity));
   if (insertion.uncertain) {
-    const matches = await matchRows(insertion, entities, raw, updator.queryRunner);
+    const rows = table.canReturn ? (raw as ObjectLiteral[]) : [];
+    const matches = await matchRows(insertion, rows, updator.queryRunner);
     ids = matches.map((match) => match.ids);
-    ids.forEach((found, index) => found && setIds(insertion, entities[index], found));
-    if (Array.isArray(raw)) result.raw = matches.map((match) => match.returned);
+    ids.forEach((found, index) => found && setIds(table, entities[index], found));
+    if (table.canReturn) result.raw = matches.map((match) => match.returned);
   }
   await update.call(updator, result, entities);
   result.raw = raw;
   // Without RETURNING, TypeORM has just reloaded the keys, in whatever order the rows came.
   entities.forEach((entity, index) => {
-    setIds(insertion, entity, ids[index]);
-    if (ids[index]) setIds(insertion, result.generatedMaps[index], ids[index]);
-    result.identifiers[index] = insertion.metadata.getEntityIdMap(entity)!;
+    setIds(table, entity, ids[index]);
+    setIds(table, result.generatedMaps[index], ids[index]);
+    result.identifiers[index] = table.metadata.getEntityIdMap(entity)!;
   });
 }

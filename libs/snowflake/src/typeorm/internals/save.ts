@@ -1,6 +1,6 @@
 import type { Subject } from 'typeorm/persistence/Subject.js';
-import { type Assignment, assignIds, type NewRow, unassignIds } from '../assign-ids.js';
-import { snowflakeEntities } from '../id-columns.js';
+import { assignIds, type Cell, emptyCells, unassignIds } from '../assign-ids.js';
+import { type SnowflakeEntity, snowflakeEntities } from '../id-columns.js';
 
 interface Executor {
   allSubjects: Subject[];
@@ -8,7 +8,6 @@ interface Executor {
 }
 
 type Execute = (this: Executor) => Promise<void>;
-type NewSubject = Subject & NewRow;
 
 /**
  * By now `save()` has decided what to insert, so a new ID causes no SELECT, and it has not yet
@@ -21,17 +20,20 @@ export function aroundSave(execute: Execute): Execute {
   };
 }
 
-function takesIds(subject: Subject): subject is NewSubject {
+function takesIds(subject: Subject): boolean {
   return Boolean(subject.entity && snowflakeEntities.get(subject.metadata)?.generated.length);
 }
 
 async function saveWithIds(
   executor: Executor,
-  subjects: NewSubject[],
+  subjects: Subject[],
   execute: Execute,
 ): Promise<void> {
-  const assigned = await assignIds(subjects);
-  assigned.forEach(recordChange);
+  const tableOf = ({ metadata }: Subject): SnowflakeEntity => snowflakeEntities.get(metadata)!;
+  const cells = subjects.map((subject) => emptyCells(tableOf(subject), subject.entity!));
+  const assigned = cells.flat();
+  await assignIds(tableOf(subjects[0]).dataSource, assigned);
+  subjects.forEach((subject, index) => cells[index].forEach((cell) => recordChange(subject, cell)));
   if (subjects.some(({ metadata }) => metadata.treeType)) putParentsFirst(executor);
   try {
     await execute.call(executor);
@@ -41,10 +43,9 @@ async function saveWithIds(
   }
 }
 
-function recordChange({ row: subject, column }: Assignment<NewSubject>): void {
+function recordChange(subject: Subject, { id: { column }, entity }: Cell): void {
   subject.changeMaps = subject.changeMaps.filter((change) => change.column !== column);
-  subject.changeMaps.push({ column, value: column.getEntityValue(subject.entity) });
-  subject.recompute();
+  subject.changeMaps.push({ column, value: column.getEntityValue(entity) });
   // Other rows read their foreign key from here. While it is empty TypeORM knows that the row does
   // not exist yet, and links rows that refer to each other with an UPDATE afterwards.
   if (column.isPrimary) subject.insertedValueSet = {};

@@ -1,0 +1,78 @@
+import type { ObjectLiteral } from 'typeorm';
+import type { QueryExpressionMap } from 'typeorm/query-builder/QueryExpressionMap.js';
+import { SnowflakeError } from '../../id/error.js';
+import type { ColumnMetadata, SnowflakeEntity } from '../id-columns.js';
+import type { Insertion } from '../match-rows.js';
+
+/** The part of `InsertQueryBuilder` that is used here. */
+export interface Builder {
+  expressionMap: QueryExpressionMap;
+  getValueSets(): ObjectLiteral[];
+  createColumnValueExpression(rows: ObjectLiteral[], index: number, column: ColumnMetadata): string;
+}
+
+/** Changes what the builder will send. Returns a function that changes it back. */
+export function adaptStatement(builder: Builder, insertion: Insertion): () => void {
+  const query = builder.expressionMap;
+  const { valuesSet, insertColumns, onUpdate, returning, updateEntity } = query;
+  const { table, entities, uncertain } = insertion;
+
+  query.valuesSet = entities;
+  if (insertColumns.length > 0) query.insertColumns = [...insertColumns, ...pathsOf(table)];
+  if (onUpdate?.overwrite) query.onUpdate = keepingIds(onUpdate, insertion);
+  if (uncertain) query.updateEntity = true;
+  if (uncertain && table.canReturn) query.returning = withIds(returning || [], table);
+  if (entities.length > 1) writeIdsAsDigits(builder, table);
+  return () =>
+    Object.assign(query, { valuesSet, insertColumns, onUpdate, returning, updateEntity });
+}
+
+export function checkSelectSuppliesIds(query: QueryExpressionMap, table: SnowflakeEntity): void {
+  const { insertColumns } = query;
+  const missing = table.generated.find(
+    ({ column }) => !insertColumns.includes(column.propertyPath),
+  );
+  if (insertColumns.length === 0 || !missing) return;
+  throw new SnowflakeError(
+    'UNSUPPORTED',
+    `${missing.owner} cannot get IDs in INSERT … SELECT, whose rows never leave the database. ` +
+      'Select a value for it, or load the rows and insert those.',
+  );
+}
+
+function pathsOf({ generated }: SnowflakeEntity): string[] {
+  return generated.map(({ column }) => column.propertyPath);
+}
+
+/** A row that exists keeps its key, and gets no newly made ID in any other column. */
+function keepingIds(
+  onUpdate: QueryExpressionMap['onUpdate'],
+  { table, assigned, conflict }: Insertion,
+): QueryExpressionMap['onUpdate'] {
+  const target = conflict?.columns.map((column) => column.databaseName) ?? [];
+  const kept = table.generated
+    .filter((id) => id.column.isPrimary || assigned.some((cell) => cell.id === id))
+    .map(({ column }) => column.databaseName)
+    .filter((name) => onUpdate.overwrite!.includes(name) && !target.includes(name));
+  if (kept.length === 0) return onUpdate;
+  const overwrite = onUpdate.overwrite!.filter((name) => !kept.includes(name));
+  // With nothing to overwrite, TypeORM 0.3 would leave out the whole clause.
+  return { ...onUpdate, overwrite: overwrite.length > 0 ? overwrite : target };
+}
+
+function withIds(returning: string | string[], table: SnowflakeEntity): string | string[] {
+  if (typeof returning !== 'string') return [...new Set([...returning, ...pathsOf(table)])];
+  const { driver } = table.dataSource;
+  return [returning, ...table.generated.map((id) => driver.escape(id.column.databaseName))].join();
+}
+
+/** Parameters are most of the cost of a large insert, and Postgres takes only 65,535 of them. */
+function writeIdsAsDigits(builder: Builder, { generated }: SnowflakeEntity): void {
+  const original = Object.getPrototypeOf(builder) as Builder;
+  const columns = generated.map(({ column }) => column);
+  builder.createColumnValueExpression = (rows, index, column) => {
+    const text = columns.includes(column) ? String(column.getEntityValue(rows[index])) : '';
+    if (/^\d+$/.test(text)) return text;
+    return original.createColumnValueExpression.call(builder, rows, index, column);
+  };
+}
