@@ -124,7 +124,7 @@ describe('SnowflakeModule', () => {
         imports: [dependent(), SnowflakeModule.forRoot()],
       }).compile();
       await jest.advanceTimersByTimeAsync(20_000);
-      expect(warned()).toMatch(/injects SnowflakeService, give SnowflakeModule a `store`/);
+      expect(warned()).toMatch(/injects SnowflakeService.*give SnowflakeModule a `store`/);
     });
   });
 });

@@ -1,4 +1,5 @@
 import { execFile } from 'node:child_process';
+import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { expect, it } from '@jest/globals';
@@ -9,11 +10,12 @@ import { query } from '../support/postgres.js';
 import { usePostgres, useStateDir } from '../typeorm/apps.js';
 
 const stateDir = useStateDir();
+const execute = promisify(execFile);
+const pathOf = (fixture: string) => fileURLToPath(new URL(`fixtures/${fixture}`, import.meta.url));
 
 /** Runs a script on the built package. It fails if the process does not end by itself. */
 async function run(fixture: string, ...args: string[]) {
-  const path = fileURLToPath(new URL(`fixtures/${fixture}`, import.meta.url));
-  const { stdout } = await promisify(execFile)(process.execPath, [path, ...args], {
+  const { stdout } = await execute(process.execPath, [pathOf(fixture), ...args], {
     timeout: 45_000,
   });
   return JSON.parse(stdout);
@@ -31,11 +33,21 @@ it.each(['esm', 'commonjs'])('works across both copies, with %s loaded first', a
   });
 });
 
-describeWith('postgresql')('shutdown', () => {
+describeWith('postgresql')('on Postgres', () => {
   const server = usePostgres();
 
+  it('lets the TypeORM CLI run a migration that inserts, with entities from a glob', async () => {
+    const url = await server().createDatabase();
+    const cli = createRequire(import.meta.url).resolve('typeorm/cli.js');
+    const args = [cli, 'migration:run', '--dataSource', pathOf('data-source.mjs')];
+    await execute(process.execPath, args, { env: { ...process.env, DATABASE_URL: url } });
+    expect(await query(url, 'SELECT id FROM note')).toEqual([
+      { id: expect.stringMatching(/^\d{19}$/) },
+    ]);
+  });
+
   it.each(['typeorm', 'snowflake'])(
-    'serves the last request and releases, with %s imported first',
+    'shutdown serves the last request and releases, with %s imported first',
     async (first) => {
       const url = await server().createDatabase();
       const [saved, issued] = await run('serving-app.mjs', url, first);

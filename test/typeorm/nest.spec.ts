@@ -38,6 +38,13 @@ async function expectSeedFrom(app: App, token: unknown = DataSource) {
   expectFrom(app, (await app.get(token).manager.findOneBy(Note, { text: 'seed' })).id);
 }
 
+const migrationStarted = (url: string) =>
+  eventually(async () => {
+    const waiting = `SELECT 1 FROM pg_stat_activity WHERE datname = current_database()
+      AND state = 'idle in transaction' AND query LIKE 'CREATE TABLE note%'`;
+    expect(await query(url, waiting)).toHaveLength(1);
+  });
+
 describeWith('postgresql')('entities in a Nest app', () => {
   const boot = useApps();
   const cleanUp = useCleanUp();
@@ -77,12 +84,7 @@ describeWith('postgresql')('entities in a Nest app', () => {
 
     it('waits for options that come later than the migration', async () => {
       const url = await database();
-      const migrationStarted = () =>
-        eventually(async () => {
-          const waiting = `SELECT 1 FROM pg_stat_activity WHERE state = 'idle in transaction' AND query LIKE 'CREATE TABLE note%'`;
-          expect(await query(url, waiting)).toHaveLength(1);
-        });
-      const useFactory = () => migrationStarted().then(() => ({ layout: layouts.sonyflake }));
+      const useFactory = () => migrationStarted(url).then(() => ({ layout: layouts.sonyflake }));
       await expectSeedFrom(
         await boot([SnowflakeModule.forRootAsync({ useFactory }), typeOrm(url, migrating)]),
       );
@@ -97,6 +99,34 @@ describeWith('postgresql')('entities in a Nest app', () => {
       ]);
       await expectSeedFrom(app, getDataSourceToken('audit'));
       expect([await hasLeaseTable(main), await hasLeaseTable(other)]).toEqual([true, false]);
+    });
+
+    it.each([0, 1])(
+      'tells two opaque factories apart when number %i migrates',
+      async (migrates) => {
+        const urls = [await database(), await database()];
+        const modules = [undefined, 'audit'].map((name, index) =>
+          TypeOrmModule.forRootAsync({
+            name,
+            useFactory: () => ({}),
+            async dataSourceFactory() {
+              if (index === migrates) return byHand(urls[index], migrating);
+              await migrationStarted(urls[migrates]);
+              return byHand(urls[index]);
+            },
+          }),
+        );
+        await boot([...modules, SnowflakeModule.forRoot()]);
+        expect(await Promise.all(urls.map(hasLeaseTable))).toEqual([true, false]);
+      },
+    );
+
+    it("does not start on a lease in a stray DataSource's database", async () => {
+      const [main, other] = [await database(), await database()];
+      const useFactory = () => byHand(other, migrating).then(() => byHand(main));
+      const providers = [{ provide: 'DATA_SOURCE', useFactory }];
+      const starting = boot([SnowflakeModule.forRoot()], { providers });
+      await expect(starting).rejects.toThrow(/Say where to lease/);
     });
 
     it('keeps two apps apart that start at the same time', async () => {

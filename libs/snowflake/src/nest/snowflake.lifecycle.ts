@@ -85,7 +85,7 @@ export class SnowflakeLifecycle implements NestApp, OnModuleInit, OnApplicationS
 
   async onModuleInit(): Promise<void> {
     try {
-      if (this.layout) this.#dataSources.checkColumns(this.layout);
+      if (this.layout) this.#dataSources.check(this.layout);
     } catch (error) {
       await this.#stop();
       throw error;
@@ -111,8 +111,8 @@ export class SnowflakeLifecycle implements NestApp, OnModuleInit, OnApplicationS
   #warnOfCycle(): void {
     this.#logger.warn(
       "Still waiting for the module's options or the app's DataSource. If the DataSource injects " +
-        'SnowflakeService, give SnowflakeModule a `store`. If the options inject a DataSource ' +
-        'whose migrations insert entities, remove that dependency.',
+        'SnowflakeService, or waits for an ID in a migration, give SnowflakeModule a `store`, ' +
+        'in options that do not depend on that DataSource.',
     );
   }
 }
