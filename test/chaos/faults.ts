@@ -25,7 +25,10 @@ export function faultsFor(server: StoreServer, pick: Pick): Fault[] {
   const steps = [-0.003, -0.5, -2, -5, -3600, 0.5, 2, kind === 'postgres' ? YEAR_SECONDS : 3];
 
   const restart = (signal: NodeJS.Signals) => async (slot: Slot) => {
-    const hang = setTimeout(() => (slot.crashes++, slot.child.kill('SIGKILL')), EXIT_TIMEOUT_MS);
+    const hang = setTimeout(() => {
+      slot.crashes.push('no exit after close()');
+      slot.child.kill('SIGKILL');
+    }, EXIT_TIMEOUT_MS);
     await stopProcess(slot.child, signal);
     clearTimeout(hang);
     // The successor starts with its clock behind.

@@ -26,10 +26,10 @@ for (const kind of store) {
   const { ids, faults, processes, duplicates, backwards, crashes, events } = result;
   console.log(
     `${kind}: ${ids.toLocaleString('en')} IDs, ${faults.length} faults, ${processes} processes; ` +
-      `${duplicates} duplicates, ${backwards} steps backwards, ${crashes} crashes or hangs\n` +
-      `  faults: ${tally(faults).join(', ')}\n  events: ${tally(events).join(', ')}`,
+      `${duplicates} duplicates, ${backwards} steps backwards, ${crashes.length} crashes or hangs\n` +
+      `  faults: ${tally(faults).join(', ')}\n  events: ${tally([...events, ...crashes]).join(', ')}`,
   );
-  verdicts.push(duplicates + backwards + crashes === 0);
+  verdicts.push(duplicates + backwards + crashes.length === 0);
 }
 
 if (store.includes('postgres') && installed('postgresql')) {

@@ -93,7 +93,7 @@ function audit(slots: Slot[]) {
     duplicates: all.duplicates(),
     backwards: all.backwards,
     processes: files.length,
-    crashes: slots.reduce((sum, slot) => sum + slot.crashes, 0),
+    crashes: slots.flatMap((slot) => slot.crashes),
     events: slots.flatMap((slot) => slot.events),
   };
 }

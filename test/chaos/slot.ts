@@ -11,8 +11,8 @@ import type { WorkerSetup } from './worker.js';
 export class Slot {
   readonly files: string[] = [];
   readonly events: string[] = [];
-  /** Processes that ended with an error that nobody handled. */
-  crashes = 0;
+  /** What went wrong with a process itself: it crashed, or would not end. */
+  readonly crashes: string[] = [];
   readonly clock;
   child!: ChildProcess;
 
@@ -45,7 +45,7 @@ export class Slot {
       execArgv: ['--disable-warning=SnowflakeWarning'],
     });
     this.child.on('message', (name: string) => this.events.push(name));
-    this.child.on('exit', (code) => (this.crashes += code ? 1 : 0));
+    this.child.on('exit', (code) => code && this.crashes.push(`exit code ${code}`));
   }
 
   async stop() {

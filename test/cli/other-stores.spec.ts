@@ -21,13 +21,8 @@ describeWith('etcd-server')('on etcd', () => {
   it('leases with a login and a list of hosts', async () => {
     const server = await startEtcd();
     const host = `127.0.0.1:${server.ports[0]}`;
-    const auth = (path: string, body: object) =>
-      fetch(`http://${host}/v3/auth/${path}`, { method: 'POST', body: JSON.stringify(body) });
     try {
-      await auth('user/add', { name: 'root', password: 's@e:cret' });
-      await auth('role/add', { name: 'root' });
-      await auth('user/grant', { user: 'root', role: 'root' });
-      await auth('enable', {});
+      await server.requireLogin('s@e:cret');
       await expectLeasesAt('etcd', `${host}, ${host}`);
     } finally {
       await server.stop();

@@ -177,6 +177,35 @@ for (const [name, programs] of Object.entries(stores.STORE_PROGRAMS)) {
       });
     });
 
+    it('tells each of two generators that share it that it is away', async () => {
+      const proxy = await startProxy(server.address.ports[0]);
+      proxy.set('drop');
+      const { next } = script(
+        `const store = await openStore(input.at);
+         const attempt = () => createGenerator({ store }).catch((error) => error.code);
+         const later = new Promise((resolve) => setTimeout(resolve, 1200)).then(attempt);
+         say(await Promise.all([attempt(), later]));`,
+        { at: { kind, ports: [proxy.port] } },
+      );
+      expect(await next().finally(() => proxy.stop())).toEqual([
+        'STORE_UNAVAILABLE',
+        'STORE_UNAVAILABLE',
+      ]);
+    });
+
+    it('lets the process end though the server never closes its side', async () => {
+      const proxy = await startProxy(server.address.ports[0]);
+      proxy.set('linger');
+      const { next, exitCode } = script(
+        `const ids = await createGenerator({ ...input.options, store: await openStore(input.at) });
+         await ids.close();
+         say('closed');`,
+        { at: { kind, ports: [proxy.port] }, options: { namespace } },
+      );
+      expect([await next(), await exitCode]).toEqual(['closed', 0]);
+      await proxy.stop();
+    });
+
     it('keeps its records through a crash of the server', async () => {
       await start({ workerId: 3, leaseMs: 600_000 });
       await server.crash!();

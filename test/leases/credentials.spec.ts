@@ -32,13 +32,28 @@ it('keeps credentials out of errors and out of a logged store', async () => {
   expect(inspect([errors, stores], { depth: null, showHidden: true })).not.toContain(password);
 });
 
+it.each([
+  `app:${password}@127.0.0.1:1`,
+  `http://app:${password}@127.0.0.1:1`,
+  '127.0.0.1:218100',
+  '',
+  undefined,
+])('refuses the address %s without repeating it', (address) => {
+  const refusal = /^\w+ must name each server as "host:port"\. [\w ]+"auth"\.$/;
+  expect(() => etcdStore({ hosts: address! })).toThrow(refusal);
+  expect(() => zookeeperStore({ connectionString: address! })).toThrow(refusal);
+});
+
 describeWith('zookeeper')('ZooKeeper with auth', () => {
   it('keeps the records from other identities', async () => {
     const server = await startZookeeper();
     const connectionString = `127.0.0.1:${server.port}`;
     const auth = { scheme: 'digest', credentials: `app:${password}` };
     try {
-      await (await createGenerator({ store: zookeeperStore({ connectionString, auth }) })).close();
+      // The second connection must log in before it reads the nodes that the first has made.
+      const store = zookeeperStore({ connectionString, auth });
+      await (await createGenerator({ store })).close();
+      await (await createGenerator({ store })).close();
       const stranger = createGenerator({ store: zookeeperStore({ connectionString }) });
       await expect(stranger).rejects.toThrow(/NO_AUTH/);
     } finally {
@@ -51,13 +66,8 @@ describeWith('etcd-server')('etcd with auth', () => {
   it('passes the user name and password on', async () => {
     const cluster = await startEtcd();
     const hosts = `127.0.0.1:${cluster.ports[0]}`;
-    const post = (path: string, body: object) =>
-      fetch(`http://${hosts}/v3/auth/${path}`, { method: 'POST', body: JSON.stringify(body) });
     try {
-      await post('user/add', { name: 'root', password });
-      await post('role/add', { name: 'root' });
-      await post('user/grant', { user: 'root', role: 'root' });
-      await post('enable', {});
+      await cluster.requireLogin(password);
       const store = etcdStore({ hosts, auth: { username: 'root', password } });
       await (await createGenerator({ store })).close();
       await expect(createGenerator({ store: etcdStore({ hosts }) })).rejects.toThrow(/user name/);

@@ -10,6 +10,7 @@ import { fakeClock } from '../support/fake-clock.js';
 import { startPgBouncer } from '../support/pgbouncer.js';
 import { type PostgresServer, query, startPostgres } from '../support/postgres.js';
 import { eventually } from '../support/processes.js';
+import { startProxy } from '../support/proxy.js';
 import { script } from './script.js';
 
 describeWith('postgresql')('leases on Postgres', () => {
@@ -107,6 +108,17 @@ describeWith('postgresql')('leases on Postgres', () => {
     const refusal = expect.stringMatching(`Worker ID 7 .* \\(PID ${holder}\\)`);
     expect(outcomes.filter((outcome) => outcome !== 'runs')).toEqual([refusal, refusal]);
   });
+
+  it('lets the process end when the server refuses it and the socket stays open', async () => {
+    const proxy = await startProxy(server.port);
+    proxy.set('linger');
+    const { next, exitCode } = script(`${PROCESS} say(await start().catch(String));`, {
+      url: `postgres://postgres@127.0.0.1:${proxy.port}/missing`,
+    });
+    expect(await next()).toContain('database "missing" does not exist');
+    expect(await exitCode).toBe(0);
+    await proxy.stop();
+  }, 20_000);
 
   describeWith('pgbouncer')('behind PgBouncer in transaction mode', () => {
     it('claims, renews and releases', async () => {

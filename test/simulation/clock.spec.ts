@@ -76,6 +76,28 @@ it("resumes under 'throw' once the clock has caught up by itself", async () => {
   expect(ids.status().state).toBe('ready');
 });
 
+it.each(['twitter', 'sonyflake'] as const)(
+  'keeps many waiters from racing %s time ahead',
+  async (layout) => {
+    const { world, start } = rig();
+    const { ids, machine } = await start({ layout });
+    ids.nextId();
+    machine.offset = -50;
+    const waiters = Array.from({ length: 50 }, () => ids.nextIdsAsync(4096));
+    await world.finish(Promise.all(waiters));
+    expect(ids.decode(ids.nextId()).timestamp).toBeLessThanOrEqual(
+      START + world.time + ids.layout.tickMs,
+    );
+  },
+);
+
+it("is not ready under 'throw' while its clock is behind the last holder's time", async () => {
+  const { start } = rig();
+  (await start({ workerId: 1 })).machine.crash();
+  const { ids } = await start({ workerId: 1, clockRollback: 'throw' }, -5000);
+  expect(ids.status().state).toBe('unavailable');
+});
+
 it('finishes or throws when the clock is frozen and the sequence runs out', async () => {
   const tiered = await rig().start();
   tiered.machine.frozenWall = START;
@@ -117,6 +139,23 @@ describe('the store as referee', () => {
     const [id] = await world.finish(ids.nextIdsAsync(1));
     expect(ids.decode(id).timestamp).toBe(START + world.time);
     expect(events).toEqual([]);
+  });
+
+  it('follows a clock that wakes a little wrong, rather than one that slept', async () => {
+    const { world, start } = rig();
+    const { machine, timeError } = await start();
+    machine.suspend(8 * HOUR);
+    machine.offset = 1500;
+    await world.pass(8 * HOUR + 1000);
+    expect(timeError()).toBe(1500);
+  });
+
+  it('reserves at most 30 s more when its own clock leaps', async () => {
+    const { world, store, start } = rig();
+    const { ids } = await start();
+    store.offset = YEAR;
+    await world.pass(10_000);
+    expect(ids.status().reservationLeftMs).toBe(90_000);
   });
 
   it('follows a fast clock back to the right time', async () => {

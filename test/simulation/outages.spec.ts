@@ -67,6 +67,39 @@ it('holds a request just after a freeze until the lease is renewed', async () =>
   expect(ids.afterFreeze()).toBeUndefined();
 });
 
+it('holds that request for a second attempt if the socket died in the freeze', async () => {
+  const { world, start } = rig();
+  const { ids, machine, timeError } = await start();
+  machine.pause(100_000);
+  machine.network = 'silent';
+  await world.pass(100_000);
+  machine.network = 'up';
+  await world.finish(ids.afterFreeze()!);
+  expect(timeError()).toBe(0);
+});
+
+it('holds it no longer once the store has refused twice', async () => {
+  const { world, start } = rig();
+  const { ids, machine } = await start();
+  machine.pause(100_000);
+  machine.network = 'down';
+  await world.pass(100_000);
+  await world.finish(ids.afterFreeze()!);
+  expect(world.time).toBeLessThan(100_200);
+});
+
+it('starts though the process is busy for longer than a request may take', async () => {
+  const { world, create } = rig();
+  const { ids, machine } = create();
+  machine.replyDelay = 3500;
+  const starting = ids.start();
+  await world.pass(0);
+  machine.replyDelay = 0;
+  machine.block(20_000);
+  await world.finish(starting);
+  expect(ids.status().state).toBe('ready');
+});
+
 it('leaks no worker ID when the replies to claims and renewals are lost', async () => {
   const { world, store, start, create } = rig();
   await world.finish((await start()).ids.close());

@@ -5,12 +5,13 @@ import { simulate } from './model.js';
 import { SimulatedStore } from './world.js';
 
 const RUNS = Number(process.env.SIMULATION_RUNS ?? 500);
+jest.setTimeout(RUNS * 600);
 
 it('never repeats an ID or goes backwards, and recovers once the faults stop', async () => {
   const { failure, report, ids } = await simulate({ Generator }, RUNS);
   expect({ failure, report }).toEqual({ failure: null, report: undefined });
   expect(ids).toBeGreaterThan(RUNS * 50);
-}, 3_600_000);
+});
 
 describe('finds a duplicate without the safeguard that', () => {
   async function failureWith(replaced: Partial<typeof safeguards>, Store = SimulatedStore) {

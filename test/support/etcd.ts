@@ -43,6 +43,18 @@ export async function startEtcd(size = 1) {
   return {
     ports: members.map(({ port }) => port),
     crash,
+    /** From now on, only `root` with this password is let in. */
+    async requireLogin(password: string) {
+      const post = (path: string, body: object) =>
+        fetch(`${urlOf(members[0].port)}/v3/auth/${path}`, {
+          method: 'POST',
+          body: JSON.stringify(body),
+        });
+      await post('user/add', { name: 'root', password });
+      await post('role/add', { name: 'root' });
+      await post('user/grant', { user: 'root', role: 'root' });
+      await post('enable', {});
+    },
     async crashLeader() {
       const leader = await eventually(async () => {
         const statuses = await Promise.all(members.map(({ port }) => statusOf(port)));

@@ -3,9 +3,9 @@ import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
 
 /**
  * `drop` cuts and refuses connections. `stall` swallows everything and closes nothing.
- * `mute` delivers requests and swallows the replies.
+ * `mute` delivers requests and swallows the replies. `linger` delivers all but a close.
  */
-export type ProxyMode = 'pass' | 'drop' | 'stall' | 'mute';
+export type ProxyMode = 'pass' | 'drop' | 'stall' | 'mute' | 'linger';
 export type FaultProxy = Awaited<ReturnType<typeof startProxy>>;
 
 /** A loopback TCP proxy in front of a test server. */
@@ -19,11 +19,12 @@ export async function startProxy(targetPort: number) {
     const blocked = () => (broken ||= swallowedIn.includes(mode));
     sockets.add(from.setNoDelay());
     from.on('data', (chunk) => blocked() || to.write(chunk));
-    from.on('end', () => blocked() || to.end());
+    const mayClose = () => !blocked() && mode !== 'linger';
+    from.on('end', () => mayClose() && to.end());
     from.on('error', () => {});
     from.on('close', () => {
       sockets.delete(from);
-      if (!blocked()) to.destroySoon();
+      if (mayClose()) to.destroySoon();
     });
   }
 

@@ -4,7 +4,7 @@ export type { IdGenerator, SnowflakeStatus } from './generator/id-generator.js';
 export type { SnowflakeOptions } from './generator/options.js';
 export { encode, type Encoding, parse } from './id/encoding.js';
 export { SnowflakeError, type SnowflakeErrorCode } from './id/error.js';
-export { type DecodedId, defineLayout, type Layout, type LayoutSpec } from './id/layout.js';
+export { type DecodedId, defineLayout, type Layout, type LayoutOptions } from './id/layout.js';
 export { type LayoutName, layouts } from './id/layouts.js';
 export type { Instant } from './id/time.js';
 export type { LeaseStore } from './lease/store.js';

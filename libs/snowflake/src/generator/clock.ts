@@ -1,10 +1,10 @@
 import { SnowflakeError } from '../id/error.js';
 import type { Host } from '../lease/host.js';
+import { MAX_SKEW_MS } from '../lease/settings.js';
 import type { Events } from './events.js';
 
 /** The wall clock is followed through steps up to this size. */
 const MAX_STEP_MS = 1000;
-const MAX_SKEW_MS = 30_000;
 
 /**
  * The time for IDs: the wall clock while it can be believed, and the monotonic clock, counted from
@@ -64,7 +64,10 @@ export class Clock {
 
       const offset = wall - askedAt;
       const disputed = Math.abs(offset - this.#offset) > MAX_STEP_MS;
-      if (disputed && skew > (this.#skew ?? MAX_SKEW_MS) + MAX_STEP_MS) {
+      const usualSkew = (this.#skew ?? MAX_SKEW_MS) + MAX_STEP_MS;
+      const monotonicSkew = Math.abs(askedAt + this.#offset - storeNow);
+      // The wall clock loses only if it has moved off the store's, and is the further of the two.
+      if (disputed && skew > usualSkew && skew > monotonicSkew) {
         this.#rejectedOffset = offset;
       } else {
         this.#offset = offset;

@@ -1,6 +1,7 @@
 import { SnowflakeError } from '../id/error.js';
 import type { Layout } from '../id/layout.js';
 import { type LayoutName, resolveLayout } from '../id/layouts.js';
+import { show } from '../id/show.js';
 import type { Instant } from '../id/time.js';
 import { checkNamespace, DEFAULT_NAMESPACE } from '../lease/namespace.js';
 import type { LeaseSettings } from '../lease/settings.js';
@@ -131,11 +132,6 @@ function oneOf<const T extends string>(name: string, value: T | undefined, choic
   if (value === undefined) return choices[0];
   if (choices.includes(value)) return value;
   throw invalid(`${name} must be one of ${choices.map(show).join(', ')}, not ${show(value)}.`);
-}
-
-function show(value: unknown): string {
-  if (typeof value === 'bigint') return `${value}n`;
-  return typeof value === 'string' ? JSON.stringify(value.slice(0, 40)) : String(value);
 }
 
 function invalid(message: string): SnowflakeError {

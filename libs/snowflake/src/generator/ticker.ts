@@ -51,32 +51,33 @@ export class Ticker {
   *prepare(): Generator<number, void> {
     const { layout, clockRollback } = this.#settings;
     const { cursor } = this.#parts;
-    let waitedMs = 0;
-    let stillMs = 0;
-    let previous = NaN;
-    for (;;) {
+    // In all; on the present tick, which other waiters can move; and with the clock unchanged.
+    const waited = { ms: 0, onTickMs: 0, stillMs: 0 };
+    for (let last = { tick: NaN, now: NaN }; ;) {
       const grant = this.#currentGrant();
       const now = this.#now();
       const tick = layout.tickAt(now);
-      if (tick > this.#tick) return this.#open(tick, grant, waitedMs > 0);
-      if (now !== previous) stillMs = 0;
+      if (tick > this.#tick) return this.#open(tick, grant, waited.ms > 0);
+      if (this.#tick !== last.tick) waited.onTickMs = 0;
+      if (now !== last.now) waited.stillMs = 0;
+      last = { tick: this.#tick, now };
 
       const behindMs = this.lastUsed - now;
-      let pauseMs = this.#rollbackPause(behindMs, waitedMs);
+      let pauseMs = this.#rollbackPause(behindMs, waited.ms);
       if (pauseMs === 0) {
         if (cursor.left > 0) return;
-        if (waitedMs === 0) this.sequenceWaits++;
+        if (waited.ms === 0) this.sequenceWaits++;
         // The logical clock takes one tick for each tick waited, so load cannot race it ahead.
-        if (behindMs > 0 ? waitedMs >= layout.tickMs : stillMs > FROZEN_MS) {
+        if (behindMs > 0 ? waited.onTickMs >= layout.tickMs : waited.stillMs > FROZEN_MS) {
           if (clockRollback !== 'tiered') throw clockStalled();
           return this.#open(this.#tick + 1, grant, true);
         }
         pauseMs = Math.min(layout.timeOf(this.#tick + 1) - now, layout.tickMs);
       }
       yield pauseMs;
-      waitedMs += pauseMs;
-      stillMs += pauseMs;
-      previous = now;
+      waited.ms += pauseMs;
+      waited.onTickMs += pauseMs;
+      waited.stillMs += pauseMs;
     }
   }
 
@@ -84,6 +85,7 @@ export class Ticker {
   obstacle(): string | undefined {
     const { layout, clockRollback } = this.#settings;
     try {
+      this.#currentGrant();
       const now = this.#now();
       this.checkEnd(layout.tickAt(now));
       if (clockRollback !== 'tiered') this.#rollbackPause(this.lastUsed - now, 0);

@@ -15,8 +15,8 @@ export interface Host {
   token(): string;
   /** Waits, and keeps the process alive. */
   sleep(ms: number): Promise<void>;
-  /** Runs `task` later, without keeping the process alive. The result cancels it. */
-  schedule(ms: number, task: () => void): () => void;
+  /** Runs `task` later; in the background, the process may end first. The result cancels it. */
+  schedule(ms: number, task: () => void, options?: { background: boolean }): () => void;
   /** Waits without yielding. */
   block(ms: number): void;
 }
@@ -33,8 +33,9 @@ export const systemHost: Host = {
   random: () => Math.random(),
   token: () => randomUUID(),
   sleep: (ms) => new Promise((resolve) => setTimeout(resolve, ms)),
-  schedule(ms, task) {
-    const timer = setTimeout(task, ms).unref();
+  schedule(ms, task, options) {
+    const timer = setTimeout(task, ms);
+    if (options?.background) timer.unref();
     return () => clearTimeout(timer);
   },
   block(ms) {

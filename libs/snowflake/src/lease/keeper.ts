@@ -1,7 +1,7 @@
 import { SnowflakeError } from '../id/error.js';
 import { type Grant, Lease } from './lease.js';
 import type { LeaseContext, LeaseSettings } from './settings.js';
-import { storeError } from './store-client.js';
+import { REQUEST_TIMEOUT_MS, storeError } from './store-client.js';
 
 const RENEWALS_PER_LEASE = 6;
 const MAX_BEAT_MS = 500;
@@ -11,7 +11,9 @@ const RETRY_MS = 100;
 const START_GRACE_MS = 10_000;
 /** Start-up gives up on a store that has not answered for this long. */
 const START_OUTAGE_MS = 5000;
-const AFTER_FREEZE_MS = 2000;
+/** One attempt can fail on a healthy store: its socket died in a freeze, or the process was busy. */
+const FAILURES_IN_OUTAGE = 2;
+const AFTER_FREEZE_MS = REQUEST_TIMEOUT_MS + 1000;
 
 /** Decides when the lease is claimed, renewed and released, and reports each incident once. */
 export class LeaseKeeper {
@@ -28,6 +30,7 @@ export class LeaseKeeper {
   #attemptedAt = -Infinity;
   #lastBeatWall = 0;
   #wokeAt = -Infinity;
+  #failedBeforeWaking = 0;
   #lapseReported = false;
   #closed = false;
 
@@ -85,7 +88,9 @@ export class LeaseKeeper {
   afterFreeze(): Promise<void> | undefined {
     const isStale = (): boolean => this.lapsed || this.#context.clock.inDoubt;
     const { host } = this.#context;
-    const justWoke = (): boolean => host.monotonic() - this.#wokeAt < AFTER_FREEZE_MS;
+    const justWoke = (): boolean =>
+      host.monotonic() - this.#wokeAt < AFTER_FREEZE_MS &&
+      this.failedRenewals - this.#failedBeforeWaking < FAILURES_IN_OUTAGE;
     this.#noticeFreeze();
     if (!justWoke() || !isStale()) return undefined;
     return (async () => {
@@ -112,19 +117,23 @@ export class LeaseKeeper {
     const { host, emit } = this.#context;
     const waitMs = this.#settings.leaseMs + START_GRACE_MS;
     const startedAt = host.monotonic();
-    let answeredAt = startedAt;
+    let outage = { since: startedAt, failures: 0 };
     for (let explained = false; !this.#closed; await host.sleep(this.#beatMs)) {
       try {
         return await this.#reserve();
       } catch (error) {
         const { code, message } = error as SnowflakeError;
         const now = host.monotonic();
-        if (now - startedAt + this.#beatMs > waitMs) throw error;
-        if (code === 'STORE_UNAVAILABLE' && now - answeredAt < START_OUTAGE_MS) continue;
-        if (code !== 'WORKER_ID_TAKEN' && code !== 'POOL_EXHAUSTED') throw error;
+        if (code === 'STORE_UNAVAILABLE') {
+          if (++outage.failures < FAILURES_IN_OUTAGE || now - outage.since < START_OUTAGE_MS)
+            continue;
+          throw error;
+        }
+        const mayComeFree = code === 'WORKER_ID_TAKEN' || code === 'POOL_EXHAUSTED';
+        if (!mayComeFree || now - startedAt + this.#beatMs > waitMs) throw error;
         if (!explained) emit('leaseWaiting', `Waiting up to ${waitMs / 1000} s. ${message}`);
         explained = true;
-        answeredAt = now;
+        outage = { since: now, failures: 0 };
       }
     }
   }
@@ -132,7 +141,9 @@ export class LeaseKeeper {
   #scheduleBeat(): void {
     if (this.#closed) return;
     this.#lastBeatWall = this.#context.host.wall();
-    this.#cancelBeat = this.#context.host.schedule(this.#beatMs, () => this.#beat());
+    this.#cancelBeat = this.#context.host.schedule(this.#beatMs, () => this.#beat(), {
+      background: true,
+    });
   }
 
   #beat(): void {
@@ -150,6 +161,7 @@ export class LeaseKeeper {
     if (wall - this.#lastBeatWall < 3 * this.#beatMs) return;
     this.#lastBeatWall = wall;
     this.#wokeAt = this.#context.host.monotonic();
+    this.#failedBeforeWaking = this.failedRenewals;
   }
 
   #renewalIsDue(): boolean {

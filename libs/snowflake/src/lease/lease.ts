@@ -2,7 +2,7 @@ import { SnowflakeError } from '../id/error.js';
 import { chooseWorkerId } from './choose.js';
 import * as records from './records.js';
 import { isHeldBy, newHolder, raisedUntil, releasedUntil } from './safeguards.js';
-import type { LeaseContext, LeaseSettings } from './settings.js';
+import { type LeaseContext, type LeaseSettings, MAX_SKEW_MS } from './settings.js';
 import { StoreClient } from './store-client.js';
 import type { Entry, Snapshot, Write } from './store.js';
 
@@ -135,8 +135,10 @@ export class Lease {
       this.#lose(tenure, entry);
       return undefined;
     }
-    // The store's time counts too, so that a slow host does not look expired.
-    const now = Math.max(this.#context.clock.now(), this.#context.lastUsed(), storeNow);
+    const hostNow = Math.max(this.#context.clock.now(), this.#context.lastUsed());
+    // The store's time counts, so that a slow host does not look expired, but only so far that a
+    // leap of the store's clock cannot retire the worker ID.
+    const now = Math.max(hostNow, Math.min(storeNow, hostNow + MAX_SKEW_MS));
     const until = raisedUntil(stored, now + this.#settings.leaseMs);
     return { write: this.#write(tenure, entry, tenure.holder, until), until };
   }

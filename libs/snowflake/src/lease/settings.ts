@@ -2,6 +2,9 @@ import type { Layout } from '../id/layout.js';
 import type { Host } from './host.js';
 import type { LeaseStore } from './store.js';
 
+/** The most by which the clocks of a host and its store may differ. */
+export const MAX_SKEW_MS = 30_000;
+
 export interface LeaseSettings {
   store: LeaseStore;
   namespace: string;

@@ -37,7 +37,7 @@ export class StoreClient {
   async close(): Promise<void> {
     const { users, current } = this.#shared;
     users.delete(this);
-    if (users.size === 0) await this.#discard(current);
+    if (users.size === 0) await this.#inTime(this.#discard(current)).catch(() => {});
   }
 
   async #request<T>(send: (connection: StoreConnection) => Promise<T>): Promise<T> {
@@ -55,7 +55,7 @@ export class StoreClient {
   async #discard(connection: StoreConnection | undefined): Promise<void> {
     if (!connection || connection !== this.#shared.current) return;
     this.#shared.current = undefined;
-    await this.#inTime(connection.close()).catch(() => {});
+    await connection.close().catch(() => {});
   }
 
   #inTime<T>(work: Promise<T>): Promise<T> {

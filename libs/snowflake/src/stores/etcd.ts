@@ -1,14 +1,19 @@
 import { Etcd3, type IOptions } from 'etcd3';
 import { REQUEST_TIMEOUT_MS } from '../lease/store-client.js';
 import type { Entry, LeaseStore, StoreConnection } from '../lease/store.js';
+import { checkHosts } from './check-hosts.js';
 
 const prefixOf = (namespace: string): string => `snowflake-id/${namespace}/`;
 
 /** Leases under the prefix `snowflake-id/`. Takes the options of an `etcd3` client. */
 export function etcdStore(options: IOptions): LeaseStore {
+  // etcdctl and its variables take several hosts as one text with commas.
+  const hosts = [options.hosts].flat().flatMap((text) => text?.split(/\s*,\s*/));
+  checkHosts('hosts', hosts);
   const clientOptions: IOptions = {
     defaultCallOptions: () => ({ deadline: Date.now() + REQUEST_TIMEOUT_MS }),
     ...options,
+    hosts,
     // gRPC would otherwise hand a hung connection on to the next client.
     grpcOptions: { 'grpc.use_local_subchannel_pool': 1, ...options.grpcOptions },
   };

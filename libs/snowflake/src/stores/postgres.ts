@@ -1,7 +1,7 @@
 import type pg from 'pg';
 import { SnowflakeError } from '../id/error.js';
-import { REQUEST_TIMEOUT_MS } from '../lease/store-client.js';
 import type { Entry, LeaseStore, StoreConnection } from '../lease/store.js';
+import { openPool } from './postgres-pool.js';
 import { LEASE_TABLE_SQL } from './postgres-schema.js';
 
 // Each request is one statement and keeps no session state, so PgBouncer can pool it in any mode.
@@ -32,26 +32,16 @@ const SERIALIZATION_FAILURE = '40001';
 
 /** Takes the driver as an argument, so that the Nest module can use the one that TypeORM loaded. */
 export function postgresStoreWith(Pool: typeof pg.Pool, config: pg.PoolConfig): LeaseStore {
-  const poolConfig: pg.PoolConfig = {
-    max: 4,
-    application_name: 'snowflake-id',
-    ...config,
-    allowExitOnIdle: true,
-    // These make pg destroy a socket that hangs.
-    connectionTimeoutMillis: REQUEST_TIMEOUT_MS,
-    query_timeout: REQUEST_TIMEOUT_MS,
-  };
   return {
     name: 'Postgres',
-    connect: () => connectTo(new Pool(poolConfig)),
+    connect: () => connectTo(Pool, config),
     howToReset: (namespace) =>
       `run DELETE FROM snowflake_id.leases WHERE namespace = '${namespace}'`,
   };
 }
 
-function connectTo(pool: pg.Pool): StoreConnection {
-  // An idle connection that breaks is dropped by the pool; the next request reports the cause.
-  pool.on('error', () => {});
+function connectTo(Pool: typeof pg.Pool, config: pg.PoolConfig): StoreConnection {
+  const { pool, close } = openPool(Pool, config);
   let settingUp: Promise<unknown> | undefined;
 
   async function query(text: string, values: unknown[]): Promise<pg.QueryResult> {
@@ -87,7 +77,7 @@ function connectTo(pool: pg.Pool): StoreConnection {
       const result = await writing.catch(ignoring(SERIALIZATION_FAILURE));
       return result?.rowCount === 1;
     },
-    close: () => pool.end(),
+    close,
   };
 }
 

@@ -1,7 +1,7 @@
 import type { Socket } from 'node:net';
 import zookeeper from 'node-zookeeper-client';
-import { SnowflakeError } from '../id/error.js';
 import type { Entry, LeaseStore, StoreConnection } from '../lease/store.js';
+import { checkHosts } from './check-hosts.js';
 
 export interface ZookeeperStoreOptions {
   /** `host:port,host:port`, with an optional `/chroot`. */
@@ -19,9 +19,7 @@ const { NO_NODE, NODE_EXISTS, BAD_VERSION } = zookeeper.Exception;
 /** Leases under `/snowflake-id`. Takes the options of a `node-zookeeper-client` client. */
 export function zookeeperStore(options: ZookeeperStoreOptions): LeaseStore {
   const { connectionString, auth, ...clientOptions } = options;
-  if (typeof connectionString !== 'string' || connectionString === '') {
-    throw new SnowflakeError('INVALID_OPTION', 'connectionString must be like "host:2181".');
-  }
+  checkHosts('connectionString', connectionString?.split(',') ?? []);
   const owner = auth ? new zookeeper.Id('auth', '') : new zookeeper.Id('world', 'anyone');
   return {
     name: 'ZooKeeper',
@@ -38,11 +36,14 @@ export function zookeeperStore(options: ZookeeperStoreOptions): LeaseStore {
 // The nodes are persistent and never deleted, so a node's version never repeats. A follower may
 // serve an old value, which only makes the compare-and-set fail.
 function connectTo(client: zookeeper.Client, acls: zookeeper.ACL[]): StoreConnection {
+  // The client sends a request that was made earlier ahead of the login.
+  const connected = new Promise<void>((resolve) => client.once('connected', resolve));
   const create = (path: string, value: string): Promise<unknown> =>
     call([NODE_EXISTS], (done) => client.create(path, Buffer.from(value), acls, done));
 
   return {
     async read(namespace, only) {
+      await connected;
       const folder = `${ROOT}/${namespace}`;
       const [keys = []] = only
         ? [[only]]
@@ -58,6 +59,7 @@ function connectTo(client: zookeeper.Client, acls: zookeeper.ACL[]): StoreConnec
       return { entries };
     },
     async compareAndSet({ namespace, key, version, value }) {
+      await connected;
       const path = `${ROOT}/${namespace}/${key}`;
       if (version !== undefined) {
         const written = await call([BAD_VERSION, NO_NODE], (done) =>
