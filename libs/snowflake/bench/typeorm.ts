@@ -12,7 +12,7 @@ interface Input {
 type Key = 'uuid' | 'string' | 'bigint';
 
 /** Single rows are timed in runs of this many calls. */
-const CALLS_IN_A_ROUND = 100;
+const CALLS_IN_A_ROUND = 40;
 
 /** Loads the package only if there is a Snowflake key, so that the baseline runs without it. */
 async function defineEntity(table: string, key: Key): Promise<new () => object> {
@@ -92,7 +92,7 @@ export async function run(): Promise<void> {
           module: import.meta.url,
           names: Object.keys(candidates),
           input: { url: await server.createDatabase(), method, rows } satisfies Input,
-          rounds: rows === 1 ? 21 : 7,
+          rounds: rows === 1 ? 101 : 9,
         });
       }
     }
