@@ -44,6 +44,15 @@ it.each([
   expect(() => zookeeperStore({ connectionString: address! })).toThrow(refusal);
 });
 
+it.each([
+  { connectionString: undefined },
+  { connectionString: '' },
+  `postgres://app:${password}@db/app`,
+  undefined,
+])('refuses postgresStore(%j), which names no database', (config) => {
+  expect(() => postgresStore(config as never)).toThrow(/^postgresStore needs [^@]*$/);
+});
+
 describeWith('zookeeper')('ZooKeeper with auth', () => {
   it('keeps the records from other identities', async () => {
     const server = await startZookeeper();

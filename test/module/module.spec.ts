@@ -38,6 +38,10 @@ describe('SnowflakeModule', () => {
     expect(workerOf(await boot([ReceiptsModule, SnowflakeModule.forRoot(worker(7))]))).toBe(7);
   });
 
+  it('points to forRoot() when it is imported bare', async () => {
+    await expect(boot([SnowflakeModule])).rejects.toThrow('Import SnowflakeModule.forRoot() once');
+  });
+
   it('can be kept to the module that imports it', async () => {
     const local = () => SnowflakeModule.forRoot({ ...worker(7), isGlobal: false });
     await expect(boot([ReceiptsModule, local()])).rejects.toThrow(/can't resolve dependencies/);

@@ -1,21 +1,23 @@
 import { setImmediate } from 'node:timers/promises';
 import { Generator } from '../generator/generator.js';
 import { SnowflakeError } from '../id/error.js';
+import { appOptions } from './app-options.js';
 import { complaint, describeId, type Format, print } from './output.js';
 import { remoteStore, type StoreOptions } from './store.js';
 
 export interface GenerateOptions extends StoreOptions {
   count: number;
   workerId?: number;
-  datacenterId?: number;
+  json?: boolean;
 }
 
 const BATCH_SIZE = 4096;
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 /** Prints new IDs, and releases the worker ID however that ends. */
-export async function generate(options: GenerateOptions, format: Format): Promise<void> {
-  const generator = await generatorFor(options, format);
+export async function generate(options: GenerateOptions): Promise<void> {
+  const generator = await generatorFor(options);
+  const format = { layout: generator.layout, json: options.json ?? false };
   generator.on('*', ({ level, message }) => {
     if (level !== 'log') process.stderr.write(complaint(message));
   });
@@ -31,16 +33,16 @@ export async function generate(options: GenerateOptions, format: Format): Promis
   if (received) process.kill(process.pid, received);
 }
 
-async function generatorFor(options: GenerateOptions, { layout }: Format): Promise<Generator> {
-  const { workerId, datacenterId, namespace, stateDir } = options;
+async function generatorFor(options: GenerateOptions): Promise<Generator> {
+  const { store: _url, ...flags } = options;
   const store = await remoteStore(options);
-  if (store === undefined && workerId === undefined) {
+  if (store === undefined && flags.workerId === undefined) {
     throw new SnowflakeError(
       'NO_STORE',
       'generate needs a worker ID. Lease one with --store or DATABASE_URL, or fix one for this host with --worker-id.',
     );
   }
-  return new Generator({ store, workerId, datacenterId, namespace, stateDir, layout });
+  return new Generator({ ...appOptions(flags), store });
 }
 
 async function printIds(generator: Generator, count: number, format: Format): Promise<void> {

@@ -1,7 +1,8 @@
 import { createRequire } from 'node:module';
 import { Command, Option } from 'commander';
-import type { Layout } from '../id/layout.js';
-import { layouts, resolveLayout } from '../id/layouts.js';
+import { layoutOf } from '../generator/options.js';
+import { layouts } from '../id/layouts.js';
+import { appOptions } from './app-options.js';
 import { decode } from './decode.js';
 import { generate, type GenerateOptions } from './generate.js';
 import { readLayout, readWholeNumber } from './option-values.js';
@@ -26,9 +27,9 @@ export function createProgram(): Command {
     .configureOutput({ outputError: (text, write) => write(text.replace(/:\/\/[^\n]*/g, '://…')) })
     .exitOverride();
 
-  function format(fallback?: Layout): Format {
-    const { layout = fallback, epoch, json = false } = program.opts();
-    return { layout: resolveLayout(layout, epoch), json };
+  function format(): Format {
+    const { json = false, ...flags } = program.opts();
+    return { layout: layoutOf(appOptions(flags)), json };
   }
 
   program
@@ -53,10 +54,7 @@ export function createProgram(): Command {
       'with no --layout, selects twitterDatacenter',
       readWholeNumber,
     )
-    .action((options: GenerateOptions) => {
-      const fallback = options.datacenterId === undefined ? undefined : layouts.twitterDatacenter;
-      return generate(options, format(fallback));
-    });
+    .action((options: GenerateOptions) => generate({ ...program.opts(), ...options }));
 
   withStoreOptions(program.command('workers'))
     .description('list who holds which worker ID, and until when')

@@ -1,7 +1,6 @@
 import { unescape } from 'node:querystring';
 import { SnowflakeError } from '../id/error.js';
 import type { LeaseStore } from '../lease/store.js';
-import { localStore } from '../stores/local.js';
 
 export interface StoreOptions {
   store?: string;
@@ -16,10 +15,6 @@ export async function remoteStore(options: StoreOptions): Promise<LeaseStore | u
   if (options.store !== undefined) return storeAt(options.store.trim(), '--store');
   const url = process.env.DATABASE_URL?.trim();
   return url && options.stateDir === undefined ? storeAt(url, 'DATABASE_URL') : undefined;
-}
-
-export async function anyStore(options: StoreOptions): Promise<LeaseStore> {
-  return (await remoteStore(options)) ?? localStore({ stateDir: options.stateDir });
 }
 
 async function storeAt(url: string, source: string): Promise<LeaseStore> {

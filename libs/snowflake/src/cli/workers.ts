@@ -1,12 +1,15 @@
 import { listLeases } from '../lease/list-leases.js';
+import { localStore } from '../stores/local.js';
+import { appOptions } from './app-options.js';
 import { alignColumns, complaint, type Format, isoTime, print, write } from './output.js';
-import { anyStore, type StoreOptions } from './store.js';
+import { remoteStore, type StoreOptions } from './store.js';
 
 const HEADINGS = ['DATACENTER', 'WORKER', 'STATE', 'HOST', 'PID', 'RESERVED UNTIL'];
 
 export async function workers(options: StoreOptions, { json }: Format): Promise<void> {
-  const store = await anyStore(options);
-  const leases = await listLeases(store, options.namespace);
+  const app = appOptions({ namespace: options.namespace, stateDir: options.stateDir });
+  const store = (await remoteStore(options)) ?? localStore({ stateDir: app.stateDir });
+  const leases = await listLeases(store, app.namespace);
   if (leases.length === 0) {
     const message = `No worker ID of this namespace has been leased in the ${store.name} store.`;
     return write(process.stderr, complaint(message));

@@ -61,8 +61,7 @@ export function resolveOptions(options: SnowflakeOptions): Settings {
   checkNames(options);
   const { workerId, datacenterId, namespace = DEFAULT_NAMESPACE } = options;
   const { leaseMs = workerId === undefined ? 60_000 : 10_000, maxWaitMs = 1000 } = options;
-  const splitLayout = datacenterId === undefined ? undefined : 'twitterDatacenter';
-  const layout = resolveLayout(options.layout ?? splitLayout, options.epoch);
+  const layout = layoutOf(options);
   const settings = {
     layout,
     namespace: checkNamespace(namespace),
@@ -75,6 +74,11 @@ export function resolveOptions(options: SnowflakeOptions): Settings {
     store: resolveStore(options),
   };
   return settings.store.local ? { ...settings, leaseMs: LOCAL_LEASE_MS } : settings;
+}
+
+export function layoutOf({ layout, epoch, datacenterId }: SnowflakeOptions): Layout {
+  const split = datacenterId === undefined ? undefined : 'twitterDatacenter';
+  return resolveLayout(layout ?? split, epoch);
 }
 
 export function checkCount(count: number): void {

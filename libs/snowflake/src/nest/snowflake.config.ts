@@ -1,5 +1,5 @@
 import type { DynamicModule } from '@nestjs/common';
-import { readEnvironment } from './environment.js';
+import { readEnvironment } from '../generator/environment.js';
 import type { SnowflakeModuleOptions } from './snowflake.options.js';
 
 const NAMESPACE = 'snowflake';

@@ -7,8 +7,8 @@ import {
 } from '@nestjs/common';
 import { ModulesContainer } from '@nestjs/core';
 import type { IdGenerator } from '../generator/id-generator.js';
+import { layoutOf } from '../generator/options.js';
 import type { Layout } from '../id/layout.js';
-import { resolveLayout } from '../id/layouts.js';
 import { type DataSourceLike, type NestApp, registerApp } from '../typeorm/generators.js';
 import { AppDataSources } from './app-data-sources.js';
 import { deferred } from './deferred.js';
@@ -48,7 +48,7 @@ export class SnowflakeLifecycle implements NestApp, OnModuleInit, OnApplicationS
 
   async start(moduleOptions: SnowflakeModuleOptions = {}): Promise<SnowflakeService> {
     const { interceptor: _, ...options } = moduleOptions;
-    this.layout = resolveLayout(options.layout, options.epoch);
+    this.layout = layoutOf(options);
     options.store ??= await Promise.race([this.#dataSources.leaseStore(), this.#failure()]);
     clearTimeout(this.#slowStart);
     await releasesAfterFailure;

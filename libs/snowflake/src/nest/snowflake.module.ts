@@ -1,4 +1,5 @@
 import { ConfigurableModuleBuilder, type DynamicModule, Inject, Module } from '@nestjs/common';
+import { SnowflakeError } from '../id/error.js';
 import { httpProviders } from './http.providers.js';
 import { SnowflakeLifecycle } from './snowflake.lifecycle.js';
 import { SNOWFLAKE_OPTIONS, type SnowflakeModuleOptions } from './snowflake.options.js';
@@ -20,8 +21,17 @@ const { ConfigurableModuleClass } = new ConfigurableModuleBuilder<SnowflakeModul
   }))
   .build();
 
+function refuseBareImport(): never {
+  throw new SnowflakeError(
+    'INVALID_OPTION',
+    'Import SnowflakeModule.forRoot() once, in the root module, and SnowflakeModule nowhere else.',
+  );
+}
+
 @Module({
   providers: [
+    // forRoot() and forRootAsync() replace this.
+    { provide: SNOWFLAKE_OPTIONS, useFactory: refuseBareImport },
     SnowflakeLifecycle,
     {
       provide: SnowflakeService,

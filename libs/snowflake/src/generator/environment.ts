@@ -1,6 +1,6 @@
-import type { SnowflakeOptions } from '../generator/options.js';
 import { SnowflakeError } from '../id/error.js';
 import { show } from '../id/show.js';
+import type { SnowflakeOptions } from './options.js';
 
 type Reader = (text: string, variable: string) => unknown;
 

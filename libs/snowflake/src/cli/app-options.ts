@@ -1,0 +1,21 @@
+import { readEnvironment } from '../generator/environment.js';
+import type { SnowflakeOptions } from '../generator/options.js';
+
+/**
+ * The flags over the app's `SNOWFLAKE_*` variables, so that the command reads IDs as the app does
+ * and leases from the same pool. SNOWFLAKE_WORKER_ID is left out: the app holds that one.
+ */
+export function appOptions(flags: SnowflakeOptions): SnowflakeOptions {
+  const app = readEnvironment(process.env);
+  // Another system's layout does not take the app's epoch or datacenter.
+  const { epoch, datacenterId } = flags.layout ? flags : app;
+  return {
+    layout: flags.layout ?? app.layout,
+    epoch: flags.epoch ?? epoch,
+    datacenterId: flags.datacenterId ?? datacenterId,
+    namespace: flags.namespace ?? app.namespace,
+    stateDir: flags.stateDir ?? app.stateDir,
+    workerId: flags.workerId,
+    workerIdRange: flags.workerId === undefined ? app.workerIdRange : undefined,
+  };
+}
