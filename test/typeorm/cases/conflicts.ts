@@ -80,12 +80,12 @@ export const conflicts: Cases = {
       { email: 'a', name: 'same' },
       { email: 'b', name: 'changed' },
     ];
-    const { raw } = await insertInto(c, rows)
+    const { raw, identifiers } = await insertInto(c, rows)
       .orUpdate(['name'], 'person_email', SKIP_UNCHANGED)
       .returning('upper(name) AS loud')
       .updateEntity(false)
       .execute();
-    expect(idsOf(rows)).toEqual(await idsByEmail(c));
+    expect(idsOf(identifiers)).toEqual(await idsByEmail(c));
     expect(raw).toMatchObject([{ loud: 'CHANGED' }]);
   },
 
@@ -124,6 +124,35 @@ export const conflicts: Cases = {
     const rows = [{ id: c.own(BIG) }, { id: c.own('5'), email: 'a' }, { id: c.own('6') }];
     await insertInto(c, rows).orIgnore().execute();
     expect(idsOf(rows)).toEqual([c.own(BIG), undefined, c.own('6')]);
+  },
+
+  async 'a skipped entity gets no values of a row that shares part of its key'(c) {
+    const id = c.own(BIG);
+    const insert = (rows: any[]) => c.db.createQueryBuilder().insert().into(c.Stock).values(rows);
+    const writes = [
+      (rows: any[]) => insert(rows).orIgnore().execute(),
+      (rows: any[]) => insert(rows).orIgnore().returning('count').execute(),
+      (rows: any[]) => insert(rows).orUpdate(['sku'], ['region', 'id'], SKIP_UNCHANGED).execute(),
+    ];
+    for (const write of writes) {
+      await c.db.clear(c.Stock);
+      await c.db.insert(c.Stock, { region: 'us', id, sku: 'a' });
+      const rows = [
+        { region: 'us', id, sku: 'a', count: 1 },
+        { id, sku: 'a', count: 2 },
+        { region: 'uk', id, sku: 'a', count: 3 },
+      ];
+      await write(rows);
+      expect(rows[0]).toEqual({ region: 'us', id, sku: 'a', count: 1 });
+      expect(rows.map(({ count }) => count)).toEqual([1, 2, 3]);
+    }
+  },
+
+  async 'orIgnore with one ID supplied three times fills the entity that was inserted'(c) {
+    await c.db.insert(c.Person, { email: 'taken' });
+    const rows = ['taken', 'free', 'late'].map((email) => ({ id: c.own(BIG), email }));
+    await insertInto(c, rows).orIgnore().execute();
+    expect(rows.map((row) => 'createdAt' in row)).toEqual([false, true, false]);
   },
 
   async 'upsert keeps a generated non-primary ID, and writes a supplied one'(c) {

@@ -18,8 +18,6 @@ const PATHS: Record<string, (c: Context, rows: any[]) => Promise<unknown>> = {
   'upsert on the ID': (c, rows) => c.db.upsert(c.Person, rows, ['id']),
   builder: (c, rows) => builder(c).values(rows).execute(),
   'builder without listeners': (c, rows) => builder(c).values(rows).callListeners(false).execute(),
-  'builder without updateEntity': (c, rows) =>
-    builder(c).values(rows).updateEntity(false).execute(),
   'builder with a column list': (c, rows) => builder(c, ['name']).values(rows).execute(),
   'builder returning *': (c, rows) => builder(c).values(rows).returning('*').execute(),
   'builder with orIgnore': (c, rows) => builder(c).values(rows).orIgnore().execute(),
@@ -148,6 +146,54 @@ export const inserts: Cases = {
     const ids = await stored('SELECT id FROM person ORDER BY id');
     expect(identifiers).toEqual([{ id: ids[0] }, { id: ids[1] }]);
     expect(row.id).toBe(ids[0]);
+  },
+
+  async 'rows that share an embedded object get an ID each'({ db, Parcel, stored }) {
+    const writes = [
+      (rows: any[]) => db.insert(Parcel, rows),
+      (rows: any[]) => db.save(Parcel, rows),
+      (rows: any[]) => db.save(Parcel, rows, { chunk: 1 }),
+      (rows: any[]) => Promise.all(rows.map((row) => db.insert(Parcel, row))),
+      (rows: any[]) => Promise.all(rows.map((row) => db.save(Parcel, row))),
+    ];
+    for (const write of writes) {
+      await db.clear(Parcel);
+      const key = {};
+      const rows: any[] = ['a', 'b', 'c'].map((label) => ({ label, key }));
+      await write(rows);
+      const ids = await stored('SELECT "keyId" FROM parcel ORDER BY label');
+      expect(rows.map((row) => row.key.id)).toEqual(ids);
+      expect(rows[0].key).toBe(key);
+    }
+  },
+
+  async 'one object, listed twice or inserted twice at once, makes two rows'(c) {
+    const writes = [
+      (row: any) => c.db.insert(c.Parcel, [row, row]),
+      (row: any) => c.db.save(c.Parcel, [row, row]),
+      (row: any) => Promise.all([c.db.insert(c.Parcel, row), c.db.insert(c.Parcel, row)]),
+    ];
+    for (const write of writes) {
+      await c.db.clear(c.Parcel);
+      const row: any = { key: {} };
+      await write(row);
+      const ids = await c.stored('SELECT "keyId" FROM parcel ORDER BY 1');
+      expect(ids).toHaveLength(2);
+      expect(row.key.id).toBe(ids[0]);
+    }
+  },
+
+  async 'updateEntity(false) leaves the values alone, and lists the IDs'(c) {
+    const plain = { key: {} };
+    const frozen = Object.freeze({ key: Object.freeze({}) });
+    const supplied = Object.freeze({ key: Object.freeze({ id: c.other('7') }) });
+    const ids = [];
+    for (const row of [supplied, plain, plain, frozen]) {
+      const query = c.db.createQueryBuilder().insert().into(c.Parcel).values(row);
+      ids.push((await query.updateEntity(false).execute()).identifiers[0].key.id);
+    }
+    expect(await c.stored('SELECT "keyId" FROM parcel ORDER BY 1')).toEqual(ids);
+    expect(plain).toStrictEqual({ key: {} });
   },
 
   async 'a failed insert leaves no ID behind, and can be repeated'({ db, Person, stored }) {

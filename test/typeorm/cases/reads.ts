@@ -94,6 +94,56 @@ export const reads: Cases = {
     await expect(db.delete(Post, Number(BIG))).rejects.toMatchObject({ code: 'ROUNDED_ID' });
   },
 
+  async 'a bare ID in place of a condition is refused'(c) {
+    const { personId } = await seedBlog(c);
+    for (const id of [c.own(personId), c.other(personId), 7]) {
+      const searches = [
+        () => c.db.findOneBy(c.Person, id),
+        () => c.db.findBy(c.Person, [id]),
+        () => c.db.findBy(c.Post, { author: id }),
+        () => c.db.countBy(c.Tag, { posts: { editor: id } }),
+        () => c.db.findBy(c.Parcel, { key: id }),
+        () => c.db.createQueryBuilder(c.Person, 'person').where([id]).getMany(),
+      ];
+      for (const search of searches) {
+        await expect(async () => search()).rejects.toMatchObject({ code: 'INVALID_ARGUMENT' });
+      }
+    }
+  },
+
+  async 'an operator on a relation takes both types, and no rounded number'(c) {
+    const { personId, postIds } = await seedBlog(c);
+    const find = (where: any) => c.db.find(c.Post, { where, cache: true });
+    for (const operator of [Equal, (id: unknown) => In([id]), (id: unknown) => Not(Not(id))]) {
+      for (const id of [c.own(personId), c.other(personId)]) {
+        expect(idsOf(await find({ author: operator(id) }))).toEqual(postIds);
+      }
+      for (const relation of ['author', 'editor']) {
+        const rounded = find({ [relation]: operator(Number(BIG)) });
+        await expect(rounded).rejects.toMatchObject({ code: 'ROUNDED_ID' });
+      }
+    }
+  },
+
+  async 'the relation builder refuses a rounded number, and changes nothing'(c) {
+    const { personId, postIds, tagIds } = await seedBlog(c);
+    const of = (entity: any, relation: string, id: unknown) =>
+      c.db.createQueryBuilder().relation(entity, relation).of(id);
+    const rounded = Number(BIG);
+    const changes = [
+      () => of(c.Post, 'tags', postIds[0]).remove(rounded),
+      () => of(c.Post, 'tags', [rounded]).remove(tagIds),
+      () => of(c.Post, 'tags', postIds[0]).addAndRemove([rounded], tagIds),
+      () => of(c.Person, 'posts', personId).remove([rounded]),
+      () => of(c.Person, 'posts', rounded).add(postIds[0]),
+      () => of(c.Post, 'summary', rounded).set(null),
+    ];
+    for (const change of changes) {
+      await expect(change()).rejects.toMatchObject({ code: 'ROUNDED_ID' });
+    }
+    expect(idsOf(await of(c.Post, 'tags', postIds[0]).loadMany())).toEqual(tagIds);
+  },
+
   async 'paging with joins'(c) {
     const { postIds, tagIds } = await seedBlog(c);
     const [page, total] = await c.db.findAndCount(c.Post, {

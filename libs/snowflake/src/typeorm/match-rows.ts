@@ -1,7 +1,7 @@
 import type { ObjectLiteral, QueryRunner } from 'typeorm';
 import type { Cell } from './assign-ids.js';
+import { handOutRows, idsIn } from './hand-out-rows.js';
 import { type ColumnMetadata, idsOf, type SnowflakeEntity } from './id-columns.js';
-import { asType } from './id-value.js';
 import { lookUpRows, type Search } from './look-up-rows.js';
 
 export interface Conflict {
@@ -17,6 +17,8 @@ export interface Insertion {
   conflict: Conflict | undefined;
   /** Whether a row may end up with another ID than its entity holds. */
   uncertain: boolean;
+  /** The columns that tell rows with the same IDs apart. */
+  tieBreakers: ColumnMetadata[];
 }
 
 export interface Match {
@@ -32,13 +34,11 @@ export async function matchRows(
   rows: ObjectLiteral[],
   queryRunner: QueryRunner,
 ): Promise<Match[]> {
-  const { table, entities } = insertion;
-  const idsIn = (row: ObjectLiteral): unknown[] =>
-    table.generated.map(({ column, type, owner }) => asType(type, row[column.databaseName], owner));
+  const { table, entities, tieBreakers } = insertion;
   if (rows.length === entities.length)
-    return rows.map((row) => ({ ids: idsIn(row), returned: row }));
+    return rows.map((row) => ({ ids: idsIn(table, row), returned: row }));
 
-  const returned = new Map(rows.map((row) => [idsIn(row).join(), row]));
+  const returned = new Set(rows.map((row) => idsIn(table, row).join()));
   const fresh = new Set(
     insertion.assigned.map(({ id, entity }) => id.column.getEntityValue(entity)),
   );
@@ -52,15 +52,11 @@ export async function matchRows(
     else searches.push(searchFor(insertion, entity, index, fresh));
   });
   for (const [index, row] of await lookUpRows(table, searches, queryRunner)) {
-    found[index] = idsIn(row);
+    found[index] = idsIn(table, row);
   }
 
-  return entities.map((_, index) => {
-    const ids = found[index];
-    const row = ids && returned.get(ids.join());
-    if (row) returned.delete(ids.join());
-    return { ids, returned: row };
-  });
+  const handed = handOutRows(table, entities, found, rows, tieBreakers);
+  return entities.map((_, index) => ({ ids: found[index], returned: handed[index] }));
 }
 
 /** By the conflict columns if they single out a row, else by the IDs that the entity came with. */

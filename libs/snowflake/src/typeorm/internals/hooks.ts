@@ -1,4 +1,10 @@
-import { EntityManager, InsertQueryBuilder } from 'typeorm';
+import {
+  EntityManager,
+  InsertQueryBuilder,
+  QueryBuilder,
+  RelationQueryBuilder,
+  SelectQueryBuilder,
+} from 'typeorm';
 import { EntityMetadataValidator } from 'typeorm/metadata-builder/EntityMetadataValidator.js';
 import { ColumnMetadata } from 'typeorm/metadata/ColumnMetadata.js';
 import { SubjectExecutor } from 'typeorm/persistence/SubjectExecutor.js';
@@ -9,6 +15,7 @@ import { aroundCriteria } from './criteria.js';
 import { aroundEntityUpdate, aroundInsert } from './insert.js';
 import { aroundHash, aroundValidation } from './metadata.js';
 import { aroundSave } from './save.js';
+import { aroundBuilderWhere, aroundFindWhere, aroundLink } from './where.js';
 
 /*
  * No public extension point of TypeORM sees every insert: listeners miss plain objects, and
@@ -25,6 +32,12 @@ const WRAPPERS = [
   [EntityManager, 'delete', aroundCriteria],
   [EntityManager, 'softDelete', aroundCriteria],
   [EntityManager, 'restore', aroundCriteria],
+  [SelectQueryBuilder, 'buildWhere', aroundFindWhere],
+  [QueryBuilder, 'getPredicates', aroundBuilderWhere],
+  [RelationQueryBuilder, 'set', aroundLink],
+  [RelationQueryBuilder, 'add', aroundLink],
+  [RelationQueryBuilder, 'remove', aroundLink],
+  [RelationQueryBuilder, 'addAndRemove', aroundLink],
 ] as const;
 
 type Expectation = [owner: { name: string; prototype: object }, method: string, ...uses: string[]];

@@ -1,8 +1,10 @@
 import type { InsertResult, ObjectLiteral, QueryRunner } from 'typeorm';
 import type { QueryExpressionMap } from 'typeorm/query-builder/QueryExpressionMap.js';
 import { assignIds, emptyCells, unassignIds } from '../assign-ids.js';
+import { tieBreakersOf } from '../hand-out-rows.js';
 import { idsOf, setIds, type SnowflakeEntity, snowflakeEntities } from '../id-columns.js';
 import { type Insertion, matchRows } from '../match-rows.js';
+import { copyOf, ownEmbedded, startClaims } from '../own-rows.js';
 import { conflictOf } from './conflict.js';
 import { adaptStatement, type Builder, checkSelectSuppliesIds } from './statement.js';
 
@@ -36,12 +38,29 @@ async function insertWithIds(
     checkSelectSuppliesIds(query, table);
     return execute.call(builder);
   }
-  const entities = distinct(builder.getValueSets());
+  const { claim, release } = startClaims();
+  const take = query.updateEntity ? claim : copyOf;
+  try {
+    const entities = builder.getValueSets().map((row) => ownEmbedded(table, take(row), take));
+    return await insertRows(builder, table, entities, execute);
+  } finally {
+    release();
+  }
+}
+
+async function insertRows(
+  builder: Builder,
+  table: SnowflakeEntity,
+  entities: ObjectLiteral[],
+  execute: Execute,
+): Promise<InsertResult> {
+  const query = builder.expressionMap;
   const conflict = conflictOf(query, entities.length);
   const assigned = entities.flatMap((entity) => emptyCells(table, entity));
   const uncertain = conflict !== undefined || entities.some((entity) => hasSqlId(table, entity));
-  const insertion = { table, entities, assigned, conflict, uncertain };
   await assignIds(table.dataSource, assigned);
+  const tieBreakers = conflict && entities.length > 1 ? tieBreakersOf(table, entities) : [];
+  const insertion = { table, entities, assigned, conflict, uncertain, tieBreakers };
 
   const restore = adaptStatement(builder, insertion);
   if (uncertain || !table.canReturn) insertions.set(query, insertion);
@@ -56,17 +75,6 @@ async function insertWithIds(
     insertions.delete(query);
     restore();
   }
-}
-
-/** An object that is listed twice stands for two rows, which need an ID each. */
-function distinct(entities: ObjectLiteral[]): ObjectLiteral[] {
-  const seen = new Set<ObjectLiteral>();
-  return entities.map((entity) => {
-    if (seen.has(entity))
-      return Object.assign(Object.create(Object.getPrototypeOf(entity)), entity);
-    seen.add(entity);
-    return entity;
-  });
 }
 
 function hasSqlId({ generated }: SnowflakeEntity, entity: ObjectLiteral): boolean {

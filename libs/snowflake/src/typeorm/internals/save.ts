@@ -1,6 +1,7 @@
 import type { Subject } from 'typeorm/persistence/Subject.js';
 import { assignIds, type Cell, emptyCells, unassignIds } from '../assign-ids.js';
 import { type SnowflakeEntity, snowflakeEntities } from '../id-columns.js';
+import { copyOf, ownEmbedded, startClaims } from '../own-rows.js';
 
 interface Executor {
   allSubjects: Subject[];
@@ -29,18 +30,43 @@ async function saveWithIds(
   subjects: Subject[],
   execute: Execute,
 ): Promise<void> {
-  const tableOf = ({ metadata }: Subject): SnowflakeEntity => snowflakeEntities.get(metadata)!;
-  const cells = subjects.map((subject) => emptyCells(tableOf(subject), subject.entity!));
-  const assigned = cells.flat();
-  await assignIds(tableOf(subjects[0]).dataSource, assigned);
-  subjects.forEach((subject, index) => cells[index].forEach((cell) => recordChange(subject, cell)));
-  if (subjects.some(({ metadata }) => metadata.treeType)) putParentsFirst(executor);
+  const { claim, release } = startClaims();
+  let assigned: Cell[] = [];
   try {
+    for (const subject of subjects) {
+      subject.entity = ownEmbedded(tableOf(subject), claim(subject.entity!), claim);
+      dropIdsOfEarlierChunks(subject);
+    }
+    const cells = subjects.map((subject) => emptyCells(tableOf(subject), subject.entity!));
+    await assignIds(tableOf(subjects[0]).dataSource, cells.flat());
+    assigned = cells.flat();
+    subjects.forEach((subject, at) => cells[at].forEach((cell) => recordChange(subject, cell)));
+    if (subjects.some(({ metadata }) => metadata.treeType)) putParentsFirst(executor);
     await execute.call(executor);
   } catch (error) {
     unassignIds(assigned);
     throw error;
+  } finally {
+    release();
   }
+}
+
+function tableOf({ metadata }: Subject): SnowflakeEntity {
+  return snowflakeEntities.get(metadata)!;
+}
+
+/** An embedded ID that was not there when `save()` read the entity was made for another row. */
+function dropIdsOfEarlierChunks(subject: Subject): void {
+  const [table, entity] = [tableOf(subject), subject.entity!];
+  const taken = table.generated.filter(
+    ({ column }) =>
+      column.embeddedMetadata &&
+      column.getEntityValue(entity) != null &&
+      !subject.changeMaps.some((change) => change.column === column && change.value != null),
+  );
+  if (taken.length === 0) return;
+  ownEmbedded(table, entity, copyOf);
+  unassignIds(taken.map((id) => ({ id, entity })));
 }
 
 function recordChange(subject: Subject, { id: { column }, entity }: Cell): void {

@@ -21,7 +21,7 @@ export function adaptStatement(builder: Builder, insertion: Insertion): () => vo
   if (insertColumns.length > 0) query.insertColumns = [...insertColumns, ...pathsOf(table)];
   if (onUpdate?.overwrite) query.onUpdate = keepingIds(onUpdate, insertion);
   if (uncertain) query.updateEntity = true;
-  if (uncertain && table.canReturn) query.returning = withIds(returning || [], table);
+  if (uncertain && table.canReturn) query.returning = withKeys(returning || [], insertion);
   if (entities.length > 1) writeIdsAsDigits(builder, table);
   return () =>
     Object.assign(query, { valuesSet, insertColumns, onUpdate, returning, updateEntity });
@@ -60,10 +60,16 @@ function keepingIds(
   return { ...onUpdate, overwrite: overwrite.length > 0 ? overwrite : target };
 }
 
-function withIds(returning: string | string[], table: SnowflakeEntity): string | string[] {
-  if (typeof returning !== 'string') return [...new Set([...returning, ...pathsOf(table)])];
+function withKeys(
+  returning: string | string[],
+  { table, tieBreakers }: Insertion,
+): string | string[] {
+  const keys = [...table.generated.map(({ column }) => column), ...tieBreakers];
+  if (typeof returning !== 'string') {
+    return [...new Set([...returning, ...keys.map((column) => column.propertyPath)])];
+  }
   const { driver } = table.dataSource;
-  return [returning, ...table.generated.map((id) => driver.escape(id.column.databaseName))].join();
+  return [returning, ...keys.map((column) => driver.escape(column.databaseName))].join();
 }
 
 /** Parameters are most of the cost of a large insert, and Postgres takes only 65,535 of them. */
