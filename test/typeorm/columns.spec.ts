@@ -15,6 +15,7 @@ import {
   ManyToOne,
   OneToOne,
   PrimaryColumn,
+  PrimaryGeneratedColumn,
 } from 'typeorm';
 import { useCleanUp, useStateDir } from './apps.js';
 
@@ -33,6 +34,22 @@ async function open(entities: any[], layout = layouts.safe53) {
   cleanUp(() => Promise.all([generator.close(), dataSource.destroy()]));
   return dataSource.manager;
 }
+
+it('refuses another column decorator that would take the place of @SnowflakeId()', async () => {
+  @Entity()
+  class Twice {
+    @SnowflakeId() @PrimaryGeneratedColumn() id!: string;
+  }
+  class Base {
+    @PrimaryColumn('bigint') id!: string;
+  }
+  @Entity()
+  class Child extends Base {
+    @SnowflakeId() declare id: string;
+  }
+  await expect(open([Twice])).rejects.toThrow('Twice.id has another column decorator');
+  await expect(open([Child])).rejects.toThrow('Child.id has another column decorator');
+});
 
 describe('the type of a property', () => {
   it('is read from its declaration, or from the column that it refers to', async () => {

@@ -1,4 +1,5 @@
 import type { DataSource, Driver, EntityMetadata, ObjectLiteral } from 'typeorm';
+import { checkShadowing } from '../check-shadowing.js';
 import { describeEntity } from '../describe-entity.js';
 import { type IdColumn, snowflakeEntities } from '../id-columns.js';
 import { IdTransformer, specOf } from '../id-transformer.js';
@@ -11,6 +12,7 @@ type Hash = (this: unknown, relation: EntityMetadata['relations'][0], ids: Objec
 export function aroundValidation(validate: Validate): Validate {
   return function (entities, driver) {
     validate.call(this, entities, driver);
+    checkShadowing(entities);
     for (const metadata of entities) {
       const entity = describeEntity(metadata);
       if (!entity) continue;
