@@ -63,6 +63,12 @@ const object = (properties: object) => ({ type: 'object', properties });
 const integer = { type: 'integer' };
 const withId = (id: object) => ({ 200: object({ id }) });
 const account = new Account();
+const string = { type: 'string' };
+const open = { type: 'object', additionalProperties: true };
+const orNull = (type: object) => ({ anyOf: [type, { type: 'null' }] });
+const orOpen = (...branches: object[]) => ({ anyOf: [...branches, open] });
+const tagged = (kind: string, id: object) => object({ kind: { const: kind }, id });
+const kinds = (id: unknown, rest?: object) => ['a', 'b'].map((kind) => ({ kind, id, ...rest }));
 
 // prettier-ignore
 const SCHEMAS: [name: string, response: object, body: unknown, sent: unknown][] = [
@@ -82,8 +88,39 @@ const SCHEMAS: [name: string, response: object, body: unknown, sent: unknown][] 
   ['a content type', { 200: { content: { 'application/json': { schema: object({ id: integer }) } } } }, account, { id: TEXT }],
   ['another status only', { 404: object({}) }, { id: ID }, { id: TEXT }],
   ['an array', { 200: { type: 'array', items: integer } }, [ID, TEXT, 7, '8', 9n, 2 ** 60], [TEXT, TEXT, 7, 8, 9, 2 ** 60]],
+  ['a string branch', { 200: { anyOf: [{ ...object({ id: string }), required: ['id'] }, object({ password: string })] } }, account, { id: TEXT }],
+  ['an integer branch', { '2XX': orOpen(object({ id: integer })) }, account, { id: TEXT }],
+  ['a branch of both types', { 200: orOpen(object({ id: integer, owner: string })) }, account, { id: TEXT, owner: TEXT }],
+  ['a branch by content type', { 200: { content: { 'application/json': { schema: orOpen(object({ id: integer })) } } } }, account, { id: TEXT }],
+  ['a branch with references', { 200: { definitions: { row: object({ id: { $ref: 'id#' } }) }, ...orOpen({ $ref: '#/definitions/row' }) } }, account, { id: TEXT }],
+  ['a branch with a union', { 200: orOpen(object({ id: { anyOf: [{ ...string, format: 'uuid' }, integer] } })) }, account, { id: TEXT }],
+  ['a branch and toJSON', { 200: orOpen(object({ id: integer })) }, { id: ID, toJSON: () => ({ id: ID, pin: 1 }) }, { id: TEXT }],
+  ['tagged branches', { 200: { type: 'array', items: orOpen(tagged('a', string), tagged('b', integer)) } }, kinds(ID, { pin: 1 }), kinds(TEXT)],
+  // oxlint-disable-next-line unicorn/no-thenable
+  ['a condition', { 200: { ...object({ id: integer }), if: object({ id: integer }), then: object({ owner: string }), else: object({ password: string }) } }, account, { id: TEXT, owner: TEXT }],
+  ['unions of both types', { 200: object({ a: orNull(integer), b: orNull(string), c: orNull(integer) }) }, { a: 3n, b: ID, c: ID }, { a: 3, b: TEXT, c: TEXT }],
+  ['a bare union', { 200: orNull(integer) }, ID, TEXT],
   ['a bare integer', { 200: integer }, ID, TEXT],
 ];
+
+it('refuses a bigint that fits two branches by different types', async () => {
+  @Controller()
+  class Ambiguous {
+    @Get()
+    @RouteSchema({
+      response: {
+        200: { anyOf: [object({ id: integer }), object({ id: string, password: string })] },
+      },
+    })
+    one() {
+      return account;
+    }
+  }
+  await using server = await startApp('fastify', { controllers: [Ambiguous] });
+  const { status, text } = await server.get('/');
+  expect(status).toBe(500);
+  expect(text).not.toContain('secret');
+});
 
 const controllers = SCHEMAS.map(([, response, body], index) => {
   @Controller(String(index))

@@ -1,4 +1,5 @@
 import { Readable } from 'node:stream';
+import { setTimeout } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import * as nest from '@nestjs/common';
 import {
@@ -122,6 +123,13 @@ class Bodies {
     idle.push({ id: ID });
     return idle;
   }
+  @Sse('late-events') async lateEvents() {
+    return of({ data: { id: ID } });
+  }
+  @Sse('no-events') async noEvents() {
+    await setTimeout(30);
+    throw new ConflictException({ id: ID });
+  }
   @Sse('events') events() {
     return of({ data: { id: ID }, id: ID, type: 'made' }, new Tick(), { data: ID }, { data: 'hi' });
   }
@@ -153,6 +161,7 @@ describe.each(ADAPTERS)('JSON out on %s', (adapter) => {
 
   it.each([
     ['/thrown', 409, JSON_TYPE, ROW],
+    ['/no-events', 409, JSON_TYPE, ROW],
     ['/guarded', 409, JSON_TYPE, ROW],
     ['/res', 202, JSON_TYPE, ROW],
     ['/res-bare', 200, JSON_TYPE, `"${TEXT}"`],
@@ -165,6 +174,7 @@ describe.each(ADAPTERS)('JSON out on %s', (adapter) => {
     const { text } = await server.get('/events');
     expect(text).toContain(`event: made\nid: ${TEXT}\n`);
     expect(dataOf(text)).toEqual([ROW, ROW, `"${TEXT}"`, 'hi']);
+    expect(dataOf((await server.get('/late-events')).text)).toEqual([ROW]);
   });
 
   it("changes neither the handler's objects nor BigInt", async () => {

@@ -1,6 +1,12 @@
 import { once } from 'node:events';
 import { describe, expect, it } from '@jest/globals';
-import { ClassSerializerInterceptor, Controller, UseInterceptors } from '@nestjs/common';
+import {
+  ClassSerializerInterceptor,
+  Controller,
+  UseFilters,
+  UseGuards,
+  UseInterceptors,
+} from '@nestjs/common';
 import { APP_INTERCEPTOR } from '@nestjs/core';
 import {
   ClientProxyFactory,
@@ -17,19 +23,27 @@ import { SubscribeMessage, WebSocketGateway, WsException } from '@nestjs/websock
 import { Exclude } from 'class-transformer';
 import { ParseSnowflakePipe } from 'nestjs-snowflake-id';
 import { SnowflakeTestingModule } from 'nestjs-snowflake-id/testing';
-import { firstValueFrom, of, toArray } from 'rxjs';
+import { firstValueFrom, of, throwError, toArray } from 'rxjs';
 import { io } from 'socket.io-client';
 import { WebSocket } from 'ws';
 import { eventually, freePort } from '../support/processes.js';
-import { ADAPTERS, ID, startApp, TEXT } from './apps.js';
+import { ADAPTERS, ID, isNest12, startApp, TEXT } from './apps.js';
 
 class User {
   id = ID;
   @Exclude() password = 'secret';
 }
 
+const refusing = (error: Error) => UseGuards({ canActivate: () => throwError(() => error) });
+const filtering = (reply: (error: unknown) => unknown) => UseFilters({ catch: reply });
+const rethrow = (error: unknown) => throwError(() => error);
+
 @WebSocketGateway()
 class Gateway {
+  @SubscribeMessage('guarded') @refusing(new WsException({ id: ID })) guarded() {}
+  @SubscribeMessage('allowed') @UseGuards({ canActivate: () => of(true) }) allowed() {
+    return ID;
+  }
   @SubscribeMessage('user') @UseInterceptors(ClassSerializerInterceptor) user() {
     return { event: 'user', data: new User() };
   }
@@ -69,6 +83,8 @@ describe.each(ADAPTERS)('WebSocket replies on %s', (adapter) => {
       new Promise((resolve) => socket.once(answer, resolve).emit(event));
     expect(await ask('user', 'user')).toEqual({ id: TEXT });
     expect(await ask('fail', 'exception')).toEqual({ id: TEXT });
+    expect(await ask('guarded', 'exception')).toEqual({ id: TEXT });
+    expect(await socket.emitWithAck('allowed')).toBe(TEXT);
     expect(await socket.emitWithAck('bare')).toBe(TEXT);
     expect(await socket.emitWithAck('binary')).toEqual({ id: TEXT, bytes: Buffer.from('a') });
     socket.close();
@@ -87,6 +103,17 @@ class Handlers {
   }
   @MessagePattern('fail') fail() {
     throw new RpcException({ id: ID });
+  }
+  @MessagePattern('guarded') @refusing(new RpcException({ id: ID })) guarded() {}
+  @MessagePattern('denied') @UseGuards({ canActivate: () => of(false) }) denied() {}
+  @MessagePattern('filtered') @filtering(rethrow) filtered() {
+    return rethrow({ id: ID });
+  }
+  @MessagePattern('whole') @filtering(rethrow) whole() {
+    throw new RpcException({ id: ID });
+  }
+  @MessagePattern('recovered') @filtering(async () => of({ id: ID })) recovered() {
+    throw new Error('lost');
   }
   @EventPattern('seen') seen(@Payload(ParseSnowflakePipe) id: bigint) {
     received.push(id);
@@ -126,6 +153,11 @@ it.each([
     expect(await ask('user')).toEqual([user]);
     expect(await ask('many')).toEqual([{ id: TEXT }, TEXT]);
     await expect(ask('fail')).rejects.toEqual({ id: TEXT });
+    await expect(ask('guarded')).rejects.toEqual({ id: TEXT });
+    await expect(ask('denied')).rejects.toMatchObject({ message: 'Forbidden resource' });
+    await expect(ask('filtered')).rejects.toEqual({ id: TEXT });
+    await expect(ask('whole')).rejects.toMatchObject({ error: { id: TEXT } });
+    if (isNest12) expect(await ask('recovered')).toEqual([{ id: TEXT }]);
     received = [];
     client.emit('seen', TEXT);
     await eventually(() => expect(received).toEqual([ID]));

@@ -3,10 +3,11 @@
  * not do: it slows every route, is not reached by the microservices of a hybrid app, and runs in
  * an order that the app's imports decide. Each change here affects only the apps that ask for it.
  */
-import type { HttpServer, NestInterceptor, PipeTransform } from '@nestjs/common';
-import { SSE_METADATA } from '@nestjs/common/constants.js';
+import type { CanActivate, HttpServer, NestInterceptor, PipeTransform } from '@nestjs/common';
 import type { ModulesContainer } from '@nestjs/core';
+import { BaseExceptionFilterContext } from '@nestjs/core/exceptions/base-exception-filter-context.js';
 import { ExceptionsHandler } from '@nestjs/core/exceptions/exceptions-handler.js';
+import { GuardsContextCreator } from '@nestjs/core/guards/guards-context-creator.js';
 import { ContextUtils } from '@nestjs/core/helpers/context-utils.js';
 import { InterceptorsContextCreator } from '@nestjs/core/interceptors/interceptors-context-creator.js';
 import { RouterResponseController } from '@nestjs/core/router/router-response-controller.js';
@@ -14,7 +15,6 @@ import { SnowflakeError } from '../id/error.js';
 
 type Method = (this: Internals, ...args: unknown[]) => unknown;
 type Convert = (value: unknown) => unknown;
-type PickInterceptor = (handler: object) => NestInterceptor | undefined;
 type RequestHook = (request: unknown, response: unknown, done: () => void) => unknown;
 
 interface Internals {
@@ -27,12 +27,23 @@ interface Parameter {
   pipes: PipeTransform[];
 }
 
+interface Filter {
+  func(exception: unknown, host: unknown): unknown;
+}
+
+interface MessageConverters {
+  interceptor: NestInterceptor;
+  convertGuard: (guard: CanActivate) => CanActivate;
+  convertFilterResult: Convert;
+}
+
 const MESSAGE_PATTERN = 1;
 
-const wrapped = new WeakSet<object>();
+const wrapped = new Set<string>();
 const outermost = new WeakSet<NestInterceptor>();
 const bigintPipes = new WeakSet<PipeTransform>();
-const pickers = new WeakMap<ModulesContainer, PickInterceptor>();
+const messageConverters = new WeakMap<ModulesContainer, MessageConverters>();
+const eventConverters = new WeakMap<HttpServer, Convert>();
 const exceptionConverters = new WeakMap<HttpServer, Convert>();
 const streamConverters = new WeakMap<HttpServer, Convert>();
 
@@ -42,19 +53,41 @@ export function keepOutermost(interceptor: NestInterceptor): void {
   wrapInterceptorLists();
 }
 
-/** Binds an interceptor to some of an app's handlers, on any transport. */
-export function bindInterceptor(app: ModulesContainer, pick: PickInterceptor): void {
-  pickers.set(app, pick);
+/** Converts the replies to an app's WebSocket and microservice messages, whoever makes them. */
+export function convertMessages(app: ModulesContainer, converters: MessageConverters): void {
+  messageConverters.set(app, converters);
   wrapInterceptorLists();
+  wrapOnce(
+    GuardsContextCreator,
+    'create',
+    (create) =>
+      function (instance, handler, ...rest) {
+        const guards = create.call(this, instance, handler, ...rest) as CanActivate[];
+        const convert = convertersFor(this, handler)?.convertGuard;
+        return convert ? guards.map(convert) : guards;
+      },
+  );
+  // The base of each transport's own class, whose package may not be installed.
+  wrapOnce(
+    BaseExceptionFilterContext,
+    'createContext',
+    (create) =>
+      function (instance, handler, ...rest) {
+        const filters = create.call(this, instance, handler, ...rest) as Filter[];
+        const convert = convertersFor(this, handler)?.convertFilterResult;
+        if (!convert || !isMessagePattern(handler as object)) return filters;
+        return filters.map((filter): Filter => ({
+          ...filter,
+          func: (...args) => convert(filter.func(...args)),
+        }));
+      },
+  );
 }
 
-/** `@Sse`, `@SubscribeMessage` and `@MessagePattern`. Nothing is sent back for an `@EventPattern`. */
-export function bypassesAdapter(handler: object): boolean {
-  return (
-    Reflect.hasMetadata(SSE_METADATA, handler) ||
-    Reflect.hasMetadata('websockets:message_mapping', handler) ||
-    Reflect.getMetadata('microservices:handler_type', handler) === MESSAGE_PATTERN
-  );
+/** Not by an interceptor, behind which a handler's exception comes after the headers are sent. */
+export function convertEvents(adapter: HttpServer, convert: Convert): void {
+  eventConverters.set(adapter, convert);
+  wrapOnce(RouterResponseController, 'sse', convertingFirstArgument(eventConverters));
 }
 
 /** Converts what an HTTP route, guard or middleware throws, before a filter is chosen for it. */
@@ -111,10 +144,22 @@ function wrapInterceptorLists(): void {
         const bound = create.call(this, instance, handler, ...rest) as NestInterceptor[];
         const first =
           bound.find((interceptor) => outermost.has(interceptor)) ??
-          pickers.get(this.container.getModules())?.(handler as object);
+          convertersFor(this, handler)?.interceptor;
         return first ? [first, ...bound.filter((other) => !outermost.has(other))] : bound;
       },
   );
+}
+
+function convertersFor({ container }: Internals, handler: unknown): MessageConverters | undefined {
+  const replies =
+    typeof handler === 'function' &&
+    (Reflect.hasMetadata('websockets:message_mapping', handler) || isMessagePattern(handler));
+  return replies ? messageConverters.get(container.getModules()) : undefined;
+}
+
+/** Nothing is sent back for an `@EventPattern`. */
+function isMessagePattern(handler: object): boolean {
+  return Reflect.getMetadata('microservices:handler_type', handler) === MESSAGE_PATTERN;
 }
 
 function convertingFirstArgument(converters: WeakMap<HttpServer, Convert>): (of: Method) => Method {
@@ -130,14 +175,15 @@ function wrapOnce(
   name: string,
   wrap: (method: Method) => Method,
 ): void {
-  if (wrapped.has(owner)) return;
+  const fullName = `${owner.name}.${name}`;
+  if (wrapped.has(fullName)) return;
   const methods = owner.prototype as Record<string, Method | undefined>;
   if (typeof methods[name] !== 'function') {
     throw new SnowflakeError(
       'UNSUPPORTED',
-      `This version of Nest has no ${owner.name}.${name}. Use Nest 11 or 12, or update nestjs-snowflake-id.`,
+      `This version of Nest has no ${fullName}. Use Nest 11 or 12, or update nestjs-snowflake-id.`,
     );
   }
   methods[name] = wrap(methods[name]);
-  wrapped.add(owner);
+  wrapped.add(fullName);
 }

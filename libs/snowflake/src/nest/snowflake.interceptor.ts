@@ -6,8 +6,9 @@ import {
   StreamableFile,
 } from '@nestjs/common';
 import { RENDER_METADATA, SSE_METADATA } from '@nestjs/common/constants.js';
-import { catchError, map, type Observable, throwError } from 'rxjs';
+import { map, type Observable } from 'rxjs';
 import { convertBody, convertServerSentEvent, convertStream, isStream } from './json/body.js';
+import { convertReplies } from './json/messages.js';
 import { type FastifyReply, hasResponseSchema, serializeBySchema } from './json/response-schema.js';
 import { stringifyBigints } from './json/stringify-bigints.js';
 import { keepOutermost } from './nest-internals.js';
@@ -26,12 +27,7 @@ export class SnowflakeInterceptor implements NestInterceptor {
   intercept(context: ExecutionContext, next: CallHandler): Observable<unknown> {
     const results = next.handle();
     const type = context.getType();
-    if (type === 'ws' || type === 'rpc') {
-      return results.pipe(
-        map(stringifyBigints),
-        catchError((error: unknown) => throwError(() => convertMessageError(error))),
-      );
-    }
+    if (type === 'ws' || type === 'rpc') return convertReplies(results);
     // GraphQL's field resolvers and a view's template need the values as they are.
     const handler = context.getHandler();
     if (type !== 'http' || Reflect.hasMetadata(RENDER_METADATA, handler)) return results;
@@ -48,12 +44,4 @@ function convertHttpBody(body: unknown, response: Partial<FastifyReply>): unknow
   if (stringifyBigints(body) === body) return body;
   if (!response.getHeader('content-type')) response.type('application/json');
   return serializeBySchema(response, body);
-}
-
-/** `WsException` and `RpcException` carry their reply in `getError()`. */
-function convertMessageError(error: unknown): unknown {
-  const reply = (error as { getError?: () => unknown } | undefined)?.getError?.();
-  const converted = reply instanceof Error ? reply : stringifyBigints(reply);
-  if (converted === reply) return error;
-  return Object.create(error as object, { getError: { value: () => converted } });
 }

@@ -1,11 +1,12 @@
 import { type HttpServer, Inject, Injectable, type OnModuleInit } from '@nestjs/common';
 import { HttpAdapterHost, ModulesContainer } from '@nestjs/core';
-import { bindInterceptor, bypassesAdapter, convertStreams } from '../nest-internals.js';
+import { convertEvents, convertMessages, convertStreams } from '../nest-internals.js';
 import { SnowflakeInterceptor } from '../snowflake.interceptor.js';
 import { SNOWFLAKE_OPTIONS, type SnowflakeModuleOptions } from '../snowflake.options.js';
-import { convertBody, convertStream } from './body.js';
+import { convertStream } from './body.js';
 import { convertExpressResponses } from './express.js';
 import { convertFastifyReplies } from './fastify.js';
+import { convertFilterResult, convertGuard, convertServerSentEvents } from './messages.js';
 
 /** Makes bigints leave the app as strings, at the last step before each kind of reply is written. */
 @Injectable()
@@ -20,14 +21,18 @@ export class JsonOutput implements OnModuleInit {
     this.enabled = options.interceptor !== false;
     if (!this.enabled) return;
     // Here, because handlers are bound before any lifecycle hook runs.
-    const interceptor = new SnowflakeInterceptor();
-    bindInterceptor(modules, (handler) => (bypassesAdapter(handler) ? interceptor : undefined));
+    convertMessages(modules, {
+      interceptor: new SnowflakeInterceptor(),
+      convertGuard,
+      convertFilterResult,
+    });
   }
 
   onModuleInit(): void {
     const adapter = this.host.httpAdapter;
     if (!this.enabled || !adapter) return;
     convertStreams(adapter, convertStream);
+    convertEvents(adapter, convertServerSentEvents);
     quoteBareBigints(adapter);
     if (adapter.getType() === 'express') convertExpressResponses(adapter.getInstance());
     if (adapter.getType() === 'fastify') convertFastifyReplies(adapter.getInstance());
@@ -40,6 +45,10 @@ function quoteBareBigints(adapter: HttpServer): void {
   adapter.reply = (response, body: unknown, statusCode) => {
     if (typeof body !== 'bigint') return reply(response, body, statusCode);
     const type = String(response.getHeader('content-type') ?? 'json');
-    return reply(response, type.includes('json') ? convertBody(body) : String(body), statusCode);
+    return reply(
+      response,
+      type.includes('json') ? { toJSON: () => body } : String(body),
+      statusCode,
+    );
   };
 }

@@ -1,8 +1,10 @@
-type Fields = Record<string, unknown>;
+import { type Fields, isObject, type Schema, SchemaTypes } from './schema-types.js';
+
 type Serialize = (payload: unknown) => unknown;
 
 export interface FastifyReply {
-  request: { routeOptions: { schema?: { response?: unknown } } };
+  request: { routeOptions: { schema?: { response?: Schema } } };
+  server: { getSchemas(): Record<string, Schema> };
   statusCode: number;
   getHeader(name: string): unknown;
   type(contentType: string): unknown;
@@ -13,7 +15,11 @@ export interface FastifyReply {
 
 /** An unquoted number that may be past 2^53. A match inside a string only costs time. */
 const LONG_NUMBER = /(?:^|[:,[])-?\d{16}/;
+const ROUNDED = /\d{16}|\de\+/;
 const INTEGER = /^-?\d+$/;
+const NO_SCHEMA: Schema = {};
+
+const typesBySerializer = new WeakMap<object, SchemaTypes>();
 
 export function hasResponseSchema(reply: Partial<FastifyReply>): reply is FastifyReply {
   return reply.request?.routeOptions?.schema?.response !== undefined;
@@ -24,48 +30,77 @@ export function hasResponseSchema(reply: Partial<FastifyReply>): reply is Fastif
  * schema turns into a number too large for JavaScript is sent as a string instead.
  */
 export function serializeBySchema(reply: FastifyReply, payload: unknown): unknown {
-  const serialize = serializerOf(reply);
-  const repair = (json: unknown): string =>
-    JSON.stringify(restoreIds(JSON.parse(json as string), payload));
+  const { schema, compiled, serialize } = serializerOf(reply);
+  const key = compiled ?? NO_SCHEMA;
+  const types = typesBySerializer.get(key) ?? new SchemaTypes(schema, reply.server.getSchemas());
+  typesBySerializer.set(key, types);
+  const repair = (json: string): string => JSON.stringify(restoreIds(JSON.parse(json), payload));
 
-  let json: unknown;
-  try {
-    json = serialize(payload);
-  } catch {
-    // Open objects and unions refuse a bigint. They may take it as a string, or else as a number.
+  // A bigint fails every typed branch of a union, and would be sent by a later one.
+  if (!types.branches) {
     try {
-      json = serialize(view(payload, String));
+      const json = serialize(payload);
+      return typeof json === 'string' && LONG_NUMBER.test(json) ? repair(json) : json;
     } catch {
-      return repair(serialize(view(payload, Number)));
+      // Open objects and lists of types refuse a bigint. Any other fault is thrown again below.
     }
   }
-  return typeof json === 'string' && LONG_NUMBER.test(json) ? repair(json) : json;
+  const json = serialize(view(payload, '', [schema], types));
+  // An app's own binary format cannot be repaired, so it gets the exact values.
+  if (typeof json !== 'string') return serialize(payload);
+  return ROUNDED.test(json) ? repair(json) : json;
 }
 
 /** `reply.serialize` alone skips a schema given by content type, and sends the fields it omits. */
-function serializerOf(reply: FastifyReply): Serialize {
-  const status = String(reply.statusCode);
-  const found =
-    reply.getSerializationFunction(status) ??
-    reply.getSerializationFunction(`${status[0]}xx`) ??
-    reply.getSerializationFunction('default');
+function serializerOf(reply: FastifyReply): {
+  schema: Schema;
+  compiled?: Serialize;
+  serialize: Serialize;
+} {
+  const code = String(reply.statusCode);
+  const status = [code, `${code[0]}xx`, 'default'].find((key) =>
+    reply.getSerializationFunction(key),
+  );
   const serialize: Serialize = (payload) => reply.serialize(payload);
-  if (typeof found !== 'object') return serialize;
+  if (!status) return { schema: NO_SCHEMA, serialize };
+
+  const schemas = Object.entries(reply.request.routeOptions.schema?.response ?? {});
+  const schema = schemas.find(([key]) => key.toLowerCase() === status)?.[1] ?? NO_SCHEMA;
+  const found = reply.getSerializationFunction(status);
+  if (typeof found !== 'object') return { schema, compiled: found, serialize };
   const mediaType = String(reply.getHeader('content-type')).split(';')[0].trim().toLowerCase();
-  return found[mediaType] ?? found['*/*'] ?? serialize;
+  const type = found[mediaType] ? mediaType : '*/*';
+  const compiled = found[type];
+  if (!compiled) return { schema: NO_SCHEMA, serialize };
+  return { schema: schema.content?.[type]?.schema ?? NO_SCHEMA, compiled, serialize: compiled };
 }
 
-/** Not a copy, because a schema also reads the getters of a class. */
-function view(original: unknown, write: (value: bigint) => unknown): unknown {
-  if (original instanceof Date || ArrayBuffer.isView(original)) return original;
-  const value = shown(original);
-  if (typeof value === 'bigint') return write(value);
-  if (!isObject(value)) return value;
-  if (Array.isArray(value)) return value.map((item) => view(item, write));
-  return new Proxy(
-    { ...value },
-    { get: (_, key: string) => (key === 'toJSON' ? undefined : view(value[key], write)) },
-  );
+/**
+ * The value with each bigint in the type that the schema declares for it. Not a copy, because a
+ * schema also reads the getters of a class.
+ */
+function view(value: unknown, name: string, schemas: Schema[], types: SchemaTypes): unknown {
+  if (value instanceof Date || ArrayBuffer.isView(value)) return value;
+  const json = shown(value);
+  if (typeof json === 'bigint') return types.standIn(schemas, json, name);
+  if (!isObject(value) || !isObject(json)) return value;
+
+  const fieldsOf = (owner: Fields, toJSON?: () => unknown): unknown => {
+    const schemasOf = types.of(schemas, owner);
+    if (Array.isArray(owner) && !toJSON) {
+      return owner.map((item, index) => view(item, name, schemasOf(String(index)), types));
+    }
+    const get = (_: unknown, key: string): unknown => {
+      const field = owner[key];
+      if (typeof field === 'function') return key === 'toJSON' ? toJSON : field.bind(owner);
+      return isObject(field) || typeof field === 'bigint'
+        ? view(field, key, schemasOf(key), types)
+        : field;
+    };
+    return new Proxy({ ...owner }, { get });
+  };
+  // A branch is chosen by the object's own fields, and then written from its toJSON.
+  return fieldsOf(value, json === value ? undefined : () => fieldsOf(json));
 }
 
 function restoreIds(sent: unknown, original: unknown): unknown {
@@ -84,8 +119,4 @@ function restoreIds(sent: unknown, original: unknown): unknown {
 
 function shown(value: unknown): unknown {
   return isObject(value) && typeof value.toJSON === 'function' ? value.toJSON() : value;
-}
-
-function isObject(value: unknown): value is Fields {
-  return typeof value === 'object' && value !== null;
 }
