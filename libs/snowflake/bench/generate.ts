@@ -12,22 +12,23 @@ interface Input extends Setup {
 /** Below the 4,096 IDs that a millisecond has, so that no candidate waits. */
 const BURST = 2000;
 const BURSTS_IN_A_ROUND = 25;
+const LONE_CALLS_IN_A_ROUND = 300;
 const SUSTAINED_IDS = 2_000_000;
 
 /** Results are kept here, so that the compiler cannot drop the work. */
 const kept: unknown[] = Array.from({ length: 256 }, () => '');
 
 /** Ns for each ID, in bursts that each start on a new millisecond. */
-function inBursts(burst: () => void): Candidate['round'] {
+function inBursts(burst: () => void, size = BURST, bursts = BURSTS_IN_A_ROUND): Candidate['round'] {
   return () => {
     let elapsedMs = 0;
-    for (let done = 0; done < BURSTS_IN_A_ROUND; done++) {
+    for (let done = 0; done < bursts; done++) {
       for (const now = Date.now(); Date.now() === now;);
       const start = performance.now();
       burst();
       elapsedMs += performance.now() - start;
     }
-    return { value: (elapsedMs * 1e6) / (BURST * BURSTS_IN_A_ROUND) };
+    return { value: (elapsedMs * 1e6) / (size * bursts) };
   };
 }
 
@@ -36,6 +37,9 @@ const measures = {
     inBursts(() => {
       for (let n = 0; n < BURST; n++) kept[n & 255] = ids.nextId();
     }),
+
+  /** Light traffic: every call opens a new millisecond. The figure includes the stopwatch. */
+  alone: (ids: Source['ids']) => inBursts(() => (kept[0] = ids.nextId()), 1, LONE_CALLS_IN_A_ROUND),
 
   nextString: (ids: Source['ids']) =>
     inBursts(() => {
@@ -89,7 +93,7 @@ export async function run(): Promise<void> {
   const names = [CORE, SERVICE, ...PEERS];
   const cost = (title: string, input: Input, forScale: string[] = []): Promise<unknown> =>
     compare({
-      title: `${title}, in bursts of ${BURST}, ${lease}`,
+      title: `${title}, in bursts of ${input.measure === 'alone' ? 1 : BURST}, ${lease}`,
       unit: 'ns an ID',
       module: import.meta.url,
       names: [...names, ...forScale],
@@ -106,6 +110,7 @@ export async function run(): Promise<void> {
     });
   try {
     await cost('nextId()', { measure: 'nextId' }, ['Date.now() alone']);
+    await cost('nextId()', { measure: 'alone' });
     await cost('nextString(), with the string read', { measure: 'nextString' }, UUIDS);
     for (const batch of [10, BURST]) await cost(`nextIds(${batch})`, { measure: 'nextIds', batch });
     await rate(12);

@@ -12,7 +12,7 @@ interface Input {
 type Key = 'uuid' | 'string' | 'bigint';
 
 /** Single rows are timed in runs of this many calls. */
-const CALLS_IN_A_ROUND = 40;
+const CALLS_IN_A_ROUND = 200;
 
 /** Loads the package only if there is a Snowflake key, so that the baseline runs without it. */
 async function defineEntity(table: string, key: Key): Promise<new () => object> {

@@ -32,8 +32,7 @@ export class Clock {
     this.#offset = host.wall() - host.monotonic();
   }
 
-  now(): number {
-    const wall = this.#host.wall();
+  now(wall: number = this.#host.wall()): number {
     const monotonic = this.#host.monotonic();
     const offset = wall - monotonic;
     const step = offset - this.#offset;

@@ -153,7 +153,9 @@ export class Generator implements IdGenerator {
   #prepare(wall: number): void {
     this.#assertOpen();
     this.#readyAt = NaN;
-    for (const pauseMs of this.#ticker.prepare()) this.#host.block(pauseMs);
+    if (!this.#ticker.tryNewTick(wall)) {
+      for (const pauseMs of this.#ticker.prepare()) this.#host.block(pauseMs);
+    }
     this.#readyAt = wall;
   }
 

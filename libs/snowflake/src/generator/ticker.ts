@@ -28,6 +28,7 @@ export class Ticker {
 
   readonly #settings: Settings;
   readonly #parts: Parts;
+  readonly #sequenceSize: number;
   #grant: Grant | undefined;
   /** The cursor's tick. No earlier one is ever used again. */
   #tick = -1;
@@ -37,6 +38,7 @@ export class Ticker {
   constructor(settings: Settings, parts: Parts) {
     this.#settings = settings;
     this.#parts = parts;
+    this.#sequenceSize = 2 ** settings.layout.sequenceBits;
   }
 
   get lastUsed(): number {
@@ -45,6 +47,15 @@ export class Ticker {
 
   get idsIssued(): number {
     return this.#idsOffered - this.#parts.cursor.left;
+  }
+
+  /** The usual case of `prepare`, at a part of its cost: the clock has moved on to a new tick. */
+  tryNewTick(wall: number): boolean {
+    const grant = this.#currentGrant();
+    const tick = this.#settings.layout.tickAt(this.#now(wall));
+    if (tick <= this.#tick) return false;
+    this.#open(tick, grant, false);
+    return true;
   }
 
   /** Yields the waits, in ms, after which the cursor has an ID for the present time. */
@@ -112,12 +123,11 @@ export class Ticker {
     return grant;
   }
 
-  #now(): number {
-    const { clock, host } = this.#parts;
-    const now = clock.now();
+  #now(wall = this.#parts.host.wall()): number {
+    const { clock } = this.#parts;
+    const now = clock.now(wall);
     if (!clock.alarm || this.#settings.clockRollback === 'tiered') return now;
     // The other policies never leave the wall clock: they refuse until it is usable.
-    const wall = host.wall();
     if (wall > now) throw new SnowflakeError('CLOCK_ROLLBACK', clock.alarm);
     if (wall >= this.lastUsed) clock.accept();
     return wall;
@@ -142,7 +152,7 @@ export class Ticker {
     this.checkEnd(tick);
     if (!keeper.covers(layout.timeOf(tick))) throw keeper.lapse();
 
-    const size = 2 ** layout.sequenceBits;
+    const size = this.#sequenceSize;
     // After a wait, demand is high: the whole sequence is needed, and it spreads evenly anyway.
     const first = sequenceStart === 'random' && !afterWait ? Math.floor(host.random() * size) : 0;
     this.#idsOffered = this.idsIssued + size - first;

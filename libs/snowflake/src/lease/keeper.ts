@@ -48,7 +48,7 @@ export class LeaseKeeper {
   get lapsed(): boolean {
     if (!this.grant) return true;
     if (this.#settings.store.local && !this.failure) return false;
-    return this.#timeToCover(this.#context.clock.now()) > this.grant.reservedUntil;
+    return !this.#isReserved(this.#context.clock.now());
   }
 
   async start(): Promise<void> {
@@ -63,14 +63,13 @@ export class LeaseKeeper {
 
   /** Whether an ID may carry this timestamp. Only the local store does I/O here. */
   covers(time: number): boolean {
-    const isReserved = (): boolean => this.#timeToCover(time) <= (this.grant?.reservedUntil ?? 0);
-    if (isReserved()) return true;
+    if (this.#isReserved(time)) return true;
     try {
       this.#lease.reserveSync();
     } catch (error) {
       this.#noteFailure(error);
     }
-    return isReserved();
+    return this.#isReserved(time);
   }
 
   /** Why no ID can be issued. It also sets off an attempt to mend that. */
@@ -108,9 +107,10 @@ export class LeaseKeeper {
     await this.#release();
   }
 
-  /** A leap that the store has yet to rule on may be real, and then the lease has lapsed. */
-  #timeToCover(time: number): number {
-    return this.#context.clock.inDoubt ? this.#context.host.wall() : time;
+  #isReserved(time: number): boolean {
+    const { clock, host } = this.#context;
+    // A leap that the store has yet to rule on may be real, and then the lease has lapsed.
+    return (clock.inDoubt ? host.wall() : time) <= (this.grant?.reservedUntil ?? 0);
   }
 
   async #claimFirst(): Promise<void> {
