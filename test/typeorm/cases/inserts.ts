@@ -154,17 +154,21 @@ export const inserts: Cases = {
       (rows: any[]) => db.save(Parcel, rows),
       (rows: any[]) => db.save(Parcel, rows, { chunk: 1 }),
       (rows: any[]) => Promise.all(rows.map((row) => db.insert(Parcel, row))),
-      (rows: any[]) => Promise.all(rows.map((row) => db.save(Parcel, row))),
+      (rows: any[]) => Promise.all(rows.map((row) => db.save(Parcel, row, { transaction: false }))),
     ];
-    for (const write of writes) {
+    async function holdersOfSharedKey(write: (rows: any[]) => Promise<unknown>) {
       await db.clear(Parcel);
       const key = {};
       const rows: any[] = ['a', 'b', 'c'].map((label) => ({ label, key }));
       await write(rows);
       const ids = await stored('SELECT "keyId" FROM parcel ORDER BY label');
       expect(rows.map((row) => row.key.id)).toEqual(ids);
-      expect(rows[0].key).toBe(key);
+      return rows.filter((row) => row.key === key).map((row) => row.label);
     }
+    for (const write of writes) expect(await holdersOfSharedKey(write)).toEqual(['a']);
+    // Concurrent transactions begin in any order, so any one of the rows may be the first.
+    const inTransactions = (rows: any[]) => Promise.all(rows.map((row) => db.save(Parcel, row)));
+    expect(await holdersOfSharedKey(inTransactions)).toHaveLength(1);
   },
 
   async 'one object, listed twice or inserted twice at once, makes two rows'(c) {
