@@ -26,7 +26,7 @@ describe.each(['down', 'silent'] as const)('a store that is %s', (network) => {
     expect(ids.afterFreeze()).toBeUndefined();
     await expect(world.finish(ids.nextIdsAsync(1))).rejects.toEqual(withCode('LEASE_LAPSED'));
     machine.network = 'up';
-    await world.finish(ids.whenReady());
+    await world.finish(ids.nextIdsAsync(1));
     expect(timeError()).toBe(0);
     expect(events).toEqual(['renewalFailed', 'leaseLapsed', 'leaseRecovered']);
   });

@@ -83,14 +83,9 @@ export class Generator implements IdGenerator {
     while (ids.length < count) {
       // A large batch lets other work run between ticks.
       if (ids.length > 0) await this.#host.sleep(0);
-      await this.#onceReady(() => this.#cursor.fill(ids, count));
+      await this.#fillOnceReady(ids, count);
     }
     return ids;
-  }
-
-  /** Waits for the clock or a lapsed lease, as `nextIdsAsync` does. */
-  whenReady(): Promise<void> {
-    return this.#onceReady(() => {});
   }
 
   /** A short wait for the lease if the process has just woken from a freeze. It never rejects. */
@@ -159,8 +154,8 @@ export class Generator implements IdGenerator {
     this.#readyAt = wall;
   }
 
-  /** Runs `use` in the same turn in which the cursor became ready. */
-  async #onceReady(use: () => void): Promise<void> {
+  /** Takes the IDs in the same turn in which the cursor became ready, before another caller can. */
+  async #fillOnceReady(ids: bigint[], count: number): Promise<void> {
     const host = this.#host;
     const waking = this.afterFreeze();
     if (waking) await waking;
@@ -171,7 +166,7 @@ export class Generator implements IdGenerator {
           await host.sleep(pauseMs);
           this.#assertOpen();
         }
-        return use();
+        return this.#cursor.fill(ids, count);
       } catch (error) {
         const lapsed = error instanceof SnowflakeError && error.code === 'LEASE_LAPSED';
         if (!lapsed || host.monotonic() > deadline) throw error;

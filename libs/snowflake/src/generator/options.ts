@@ -38,7 +38,7 @@ export interface SnowflakeOptions {
 export type Settings = LeaseSettings &
   Required<Pick<SnowflakeOptions, 'clockRollback' | 'maxWaitMs' | 'sequenceStart'>>;
 
-export const OPTION_NAMES: readonly (keyof SnowflakeOptions)[] = [
+const OPTION_NAMES: readonly (keyof SnowflakeOptions)[] = [
   'workerId',
   'datacenterId',
   'store',

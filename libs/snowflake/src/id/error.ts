@@ -28,7 +28,8 @@ export type SnowflakeErrorCode =
   | 'ROUNDED_ID'
   | 'UNSUPPORTED';
 
-const BRAND = Symbol.for('nestjs-snowflake-id.error');
+/** Whatever carries this mark is an instance of `SnowflakeError`. */
+export const ERROR_BRAND = Symbol.for('nestjs-snowflake-id.error');
 
 /** Every error of this package: a stable `code`, and a message with the cause and the remedy. */
 export class SnowflakeError extends Error {
@@ -46,11 +47,11 @@ export class SnowflakeError extends Error {
 
   // One process can load both the ESM and the CommonJS copy of this class.
   static override [Symbol.hasInstance](value: unknown): value is SnowflakeError {
-    return typeof value === 'object' && value !== null && BRAND in value;
+    return typeof value === 'object' && value !== null && ERROR_BRAND in value;
   }
 }
 
 Object.defineProperties(SnowflakeError.prototype, {
   name: { value: 'SnowflakeError', writable: true },
-  [BRAND]: { value: true },
+  [ERROR_BRAND]: { value: true },
 });

@@ -3,7 +3,7 @@ import {
   type HttpException,
   ServiceUnavailableException,
 } from '@nestjs/common';
-import { SnowflakeError } from '../id/error.js';
+import { ERROR_BRAND, SnowflakeError } from '../id/error.js';
 
 /**
  * The 503 or 400 that a `SnowflakeError` stands for; any other error is returned as it is. The
@@ -18,7 +18,7 @@ export function toHttpException(error: unknown): unknown {
   return Object.assign(exception, {
     code,
     unavailable,
-    [Symbol.for('nestjs-snowflake-id.error')]: true,
+    [ERROR_BRAND]: true,
   });
 }
 

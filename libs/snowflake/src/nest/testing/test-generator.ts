@@ -82,8 +82,6 @@ class TestGenerator extends SnowflakeService {
 
   override async start(): Promise<void> {}
 
-  override async whenReady(): Promise<void> {}
-
   override afterFreeze(): undefined {}
 
   override async close(): Promise<void> {
