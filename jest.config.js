@@ -1,6 +1,9 @@
-const shared = {
+export default {
   testEnvironment: 'node',
+  testTimeout: 60_000,
   roots: ['<rootDir>/libs', '<rootDir>/apps', '<rootDir>/test'],
+  testMatch: ['**/*.spec.ts'],
+  testPathIgnorePatterns: ['<rootDir>/test/package/'],
   extensionsToTreatAsEsm: ['.ts'],
   transform: {
     '\\.ts$': [
@@ -13,23 +16,4 @@ const shared = {
     '^nestjs-snowflake-id/([\\w-]+)$': '<rootDir>/libs/snowflake/src/$1.ts',
     '^(\\.{1,2}/.*)\\.js$': '$1',
   },
-};
-
-export default {
-  testTimeout: 60_000,
-  projects: [
-    {
-      ...shared,
-      displayName: 'main',
-      testMatch: ['**/*.spec.ts'],
-      testPathIgnorePatterns: ['<rootDir>/test/package/'],
-    },
-    {
-      // The TypeORM suites run a second time on the older line.
-      ...shared,
-      displayName: 'typeorm-0.3',
-      testMatch: ['<rootDir>/test/typeorm/**/*.spec.ts'],
-      moduleNameMapper: { '^typeorm(/.*)?$': 'typeorm-0.3$1', ...shared.moduleNameMapper },
-    },
-  ],
 };

@@ -2,8 +2,7 @@ import all from '../../jest.config.js';
 
 // These tests install from the registry and take minutes, so `npm test` leaves them out.
 export default {
-  ...all.projects[0],
-  displayName: 'package',
+  ...all,
   rootDir: '../..',
   testMatch: ['<rootDir>/test/package/*.spec.ts'],
   testPathIgnorePatterns: [],

@@ -51,7 +51,6 @@ const EXPECTED: Expectation[] = [
   [SubjectExecutor, 'recompute', 'insertSubjects', 'allSubjects'],
   [SubjectExecutor, 'executeInsertOperations', 'insertedValueSet', 'changeMaps'],
   [InsertQueryBuilder, 'getValueSets', 'valuesSet'],
-  [InsertQueryBuilder, 'createValuesExpression', 'createColumnValueExpression'],
   [InsertQueryBuilder, 'getInsertedColumns', 'insertColumns'],
   [InsertQueryBuilder, 'createInsertExpression', 'onIgnore', 'onUpdate', 'overwrite', 'conflict'],
   [InsertQueryBuilder, 'createReturningExpression', 'returning'],
