@@ -22,10 +22,12 @@ export async function killDemos() {
 }
 
 /** Runs the built demo with these variables only, so that none of the developer's own reach it. */
-export function spawnDemo(env: Environment) {
-  const child = spawn(process.execPath, [built('main.js')], {
-    env: { PORT: '0', NO_COLOR: '1', ...env },
-  });
+export function spawnDemo(env: Environment, maxFileBytes?: number) {
+  const limit = maxFileBytes
+    ? ['/bin/sh', '-c', `ulimit -f ${maxFileBytes / 512}; exec "$@"`, 'sh']
+    : [];
+  const [command, ...args] = [...limit, process.execPath, built('main.js')];
+  const child = spawn(command, args, { env: { PORT: '0', NO_COLOR: '1', ...env } });
   running.add(child);
   let output = '';
   const listening = new Promise<string>((resolve) => {
@@ -41,8 +43,8 @@ export function spawnDemo(env: Environment) {
   return { child, listening, ended, output: () => output };
 }
 
-export async function startDemo(env: Environment) {
-  const { child, listening, ended, output } = spawnDemo(env);
+export async function startDemo(env: Environment, maxFileBytes?: number) {
+  const { child, listening, ended, output } = spawnDemo(env, maxFileBytes);
   const failed = ended.then(() => Promise.reject(new Error(`The demo ended:\n${output()}`)));
   const url = await Promise.race([listening, failed]);
   const agent = new Agent({ keepAlive: true, maxSockets: 250 });
@@ -56,6 +58,7 @@ export async function startDemo(env: Environment) {
   return {
     url,
     child,
+    ended,
     output,
     send,
     get: (path: string) => send('GET', path),

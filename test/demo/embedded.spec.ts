@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
-import { type Demo, killDemos, spawnDemo, startDemo } from './demo.js';
+import { type Demo, ITEM, killDemos, spawnDemo, startDemo } from './demo.js';
 
 describe('the demo on its embedded database', () => {
   const root = mkdtempSync(join(tmpdir(), 'snowflake-demo-'));
@@ -48,5 +48,34 @@ describe('the demo on its embedded database', () => {
     const later = (await demo.order()).body;
     expect((await demo.get(`/orders/${body.id}`)).body).toEqual(body);
     expect((await demo.get(`/orders?after=${body.id}`)).body.orders).toEqual([later]);
+  });
+
+  describe('on a disk that cannot hold a whole segment of the write-ahead log', () => {
+    const maxFileBytes = 16 * 1024 * 1024 - 512;
+
+    it('exits with the cause, and keeps the orders that it had taken', async () => {
+      await demo.stop('SIGINT');
+      demo = await startDemo(env, maxFileBytes);
+      const large = { customer: 'Ada', items: Array(1000).fill({ ...ITEM, sku: 'x'.repeat(200) }) };
+      let last = (await demo.order()).body;
+      const fillTheLog = async () => {
+        for (let orders = 0; orders < 100; orders++) last = (await demo.order(large)).body;
+      };
+      await expect(fillTheLog()).rejects.toMatchObject({ code: 'ECONNRESET' });
+      expect(await demo.ended).toEqual({
+        status: 1,
+        output: expect.stringMatching(/has stopped: could not write .*File too large.*free space/),
+      });
+      demo = await startDemo(env);
+      expect((await demo.get(`/orders/${last.id}`)).body).toEqual(last);
+      expect((await demo.order(large)).status).toBe(201);
+    }, 120_000);
+
+    it('says so at its first start', async () => {
+      expect(await spawnDemo({ DATA_DIR: join(root, 'new') }, 65_536).ended).toEqual({
+        status: 1,
+        output: expect.stringMatching(/Cannot create the embedded database.*free space/),
+      });
+    }, 120_000);
   });
 });

@@ -5,6 +5,8 @@ import { type Extensions, PGlite } from '@electric-sql/pglite';
 import { PGLiteSocketServer } from '@electric-sql/pglite-socket';
 import { lockDirectory } from './lock-directory.js';
 
+const CHECK_DISK = 'Check that its disk has free space and can be written, then start again.';
+
 export interface EmbeddedPostgresOptions {
   dataDir: string;
   extensions?: Extensions;
@@ -25,7 +27,7 @@ export async function startEmbeddedPostgres({
   try {
     const cluster = join(dataDir, 'postgres');
     if (!existsSync(cluster)) await createCluster(cluster);
-    const db = await PGlite.create(cluster, { extensions });
+    const db = await PGlite.create(cluster, { extensions, onStderr: exitOnCrash(dataDir) });
     const server = new PGLiteSocketServer({ db, host: '127.0.0.1', port: 0, maxConnections: 1 });
     await server.start();
     return {
@@ -46,7 +48,29 @@ export async function startEmbeddedPostgres({
 async function createCluster(path: string): Promise<void> {
   const draft = `${path}.new`;
   await rm(draft, { recursive: true, force: true });
-  const db = await PGlite.create(draft);
-  await db.close();
+  try {
+    const db = await PGlite.create(draft);
+    await db.close();
+  } catch (cause) {
+    // PGlite's file errors have no message.
+    const reason = (cause as Partial<Error>).message ?? 'a file could not be written';
+    throw new Error(`Cannot create the embedded database in ${path}: ${reason}. ${CHECK_DISK}`, {
+      cause,
+    });
+  }
   await rename(draft, path);
+}
+
+/**
+ * Postgres stops at a PANIC or FATAL error, as when the disk cannot hold its write-ahead log.
+ * PGlite then loops for ever without yielding, so its log is the last place where we can act.
+ */
+function exitOnCrash(dataDir: string): (logLine: string) => boolean {
+  return (logLine) => {
+    // The log also quotes users' text, but never at the start of a line.
+    const cause = /^\d\S+ \S+ \S+ \[\d+] (?:PANIC|FATAL): +(.*)/.exec(logLine)?.[1];
+    if (!cause) return false;
+    console.error(`The embedded database in ${dataDir} has stopped: ${cause}. ${CHECK_DISK}`);
+    return process.exit(1);
+  };
 }
