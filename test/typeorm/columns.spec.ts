@@ -11,6 +11,9 @@ import {
   DataSource,
   Entity,
   EntitySchema,
+  Generated,
+  ViewColumn,
+  ViewEntity,
   JoinColumn,
   ManyToOne,
   OneToOne,
@@ -51,6 +54,23 @@ it('refuses another column decorator that would take the place of @SnowflakeId()
   await expect(open([Child])).rejects.toThrow('Child.id has another column decorator');
 });
 
+it('refuses an ID that the database would also generate', async () => {
+  @Entity()
+  class Counted {
+    @SnowflakeId() @Generated() id!: string;
+  }
+  const Schema = new EntitySchema<{ id: string }>({
+    name: 'Schema',
+    columns: { id: { ...snowflakeColumn({ primary: true }), generated: 'uuid' } },
+  });
+  for (const entity of [Counted, Schema]) {
+    await expect(open([entity])).rejects.toMatchObject({
+      code: 'INVALID_COLUMN',
+      message: expect.stringMatching(/\.id is a Snowflake ID.*Remove @Generated/),
+    });
+  }
+});
+
 describe('the type of a property', () => {
   it('is read from its declaration, or from the column that it refers to', async () => {
     @Entity()
@@ -82,6 +102,14 @@ describe('the type of a property', () => {
     await db.insert(Detail, { typedId: typed.id, other: typed });
     expect(await db.find(Detail)).toEqual([{ typedId: typed.id, otherId: typed.id }]);
     expect(typeof (await db.getRepository(Schema).save({})).id).toBe('string');
+  });
+
+  it('is read in a view too, even with no table beside it', async () => {
+    @ViewEntity({ expression: 'SELECT 5 AS id' })
+    class Five {
+      @ViewColumn(snowflakeColumn()) id!: bigint;
+    }
+    expect(await (await open([Five])).find(Five)).toEqual([{ id: 5n }]);
   });
 
   it('must be named where it cannot be read', async () => {
@@ -142,7 +170,10 @@ describe.each(['string', 'bigint'] as const)('a driver that rounds, with a %s', 
     const db = await open([Row], layouts.twitter);
     const { id } = await db.save(Row, { code: 'a' });
     expect(await db.query('SELECT CAST(id AS text) AS id FROM row')).toEqual([{ id: String(id) }]);
-    await expect(db.find(Row)).rejects.toMatchObject({ code: 'ROUNDED_ID' });
+    await expect(db.find(Row)).rejects.toMatchObject({
+      code: 'ROUNDED_ID',
+      message: expect.stringMatching(/on SQLite.*use the layout 'safe53'/),
+    });
     const upsert = db.upsert(Row, { code: 'a' }, ['code']);
     await expect(upsert).rejects.toMatchObject({ code: 'ROUNDED_ID' });
   });

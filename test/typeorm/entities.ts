@@ -23,6 +23,8 @@ import {
   TreeChildren,
   TreeParent,
   Unique,
+  ViewColumn,
+  ViewEntity,
 } from 'typeorm';
 
 export type PropertyType = 'string' | 'bigint';
@@ -97,6 +99,51 @@ export function defineEntities(type: PropertyType) {
     @Column({ default: 0 }) count!: number;
   }
 
+  @ViewEntity({ expression: 'SELECT id, "authorId" FROM post' })
+  class Headline {
+    @ViewColumn(snowflakeColumn({ type })) id: any;
+    @ViewColumn(snowflakeColumn({ type })) authorId: any;
+  }
+
+  /** Its key is its own, and also half of a foreign key. */
+  @Entity()
+  class Customer {
+    @SnowflakeId({ type }) id: any;
+    @Column({ nullable: true }) defaultLabel?: string;
+    @ManyToOne('Address', { deferrable: 'INITIALLY DEFERRED' })
+    @JoinColumn([
+      { name: 'id', referencedColumnName: 'customerId' },
+      { name: 'defaultLabel', referencedColumnName: 'label' },
+    ])
+    defaultAddress: any;
+  }
+
+  @Entity()
+  class Address {
+    @PrimaryColumn(snowflakeColumn({ primary: true })) customerId: any;
+    @PrimaryColumn() label!: string;
+    @ManyToOne(() => Customer) customer!: Customer;
+  }
+
+  /** These two share the key of another row, whole or in part. */
+  @Entity()
+  class Profile {
+    @SnowflakeId({ type }) id: any;
+    @OneToOne(() => Person, { cascade: true }) @JoinColumn({ name: 'id' }) person!: Person;
+  }
+
+  @Entity()
+  class Shelf {
+    @PrimaryColumn({ default: 'eu' }) region!: string;
+    @SnowflakeId({ type }) id: any;
+    @OneToOne(() => Stock, { createForeignKeyConstraints: false })
+    @JoinColumn([
+      { name: 'region', referencedColumnName: 'region' },
+      { name: 'id', referencedColumnName: 'id' },
+    ])
+    stock!: Stock;
+  }
+
   class Key {
     @SnowflakeId({ type }) id: any;
   }
@@ -159,6 +206,11 @@ export function defineEntities(type: PropertyType) {
     Summary,
     Ticket,
     Stock,
+    Headline,
+    Customer,
+    Address,
+    Profile,
+    Shelf,
     Parcel,
     Animal,
     Dog,

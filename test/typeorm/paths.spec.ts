@@ -7,6 +7,7 @@ import { describeWith } from '../support/describe-with.js';
 import { usePostgres } from './apps.js';
 import type { Context } from './case.js';
 import { conflicts } from './cases/conflicts.js';
+import { failures } from './cases/failures.js';
 import { inserts } from './cases/inserts.js';
 import { models } from './cases/models.js';
 import { periods } from './cases/periods.js';
@@ -57,7 +58,8 @@ describeWith('postgresql')('TypeORM on Postgres', () => {
     });
 
     beforeEach(async () => {
-      const tables = new Set(context.dataSource.entityMetadatas.map((it) => `"${it.tableName}"`));
+      const stored = context.dataSource.entityMetadatas.filter((it) => it.tableType !== 'view');
+      const tables = new Set(stored.map((it) => `"${it.tableName}"`));
       await context.db.query(`TRUNCATE ${[...tables].join()}`);
     });
 
@@ -66,11 +68,10 @@ describeWith('postgresql')('TypeORM on Postgres', () => {
       await context.dataSource.destroy();
     });
 
-    describe.each(Object.entries({ inserts, conflicts, models, reads, updates, periods }))(
-      '%s',
-      (_, cases) => {
-        it.each(Object.keys(cases))('%s', (name) => cases[name](context));
-      },
-    );
+    describe.each(
+      Object.entries({ inserts, failures, conflicts, models, reads, updates, periods }),
+    )('%s', (_, cases) => {
+      it.each(Object.keys(cases))('%s', (name) => cases[name](context));
+    });
   });
 });

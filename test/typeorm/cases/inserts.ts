@@ -200,17 +200,6 @@ export const inserts: Cases = {
     expect(plain).toStrictEqual({ key: {} });
   },
 
-  async 'a failed insert leaves no ID behind, and can be repeated'({ db, Person, stored }) {
-    await db.insert(Person, { email: 'taken' });
-    const row: any = { email: 'taken' };
-    for (const write of [() => db.save(Person, row), () => db.insert(Person, row)]) {
-      await expect(write()).rejects.toThrow(/duplicate key/);
-      expect(row.id).toBeUndefined();
-    }
-    await db.save(Person, Object.assign(row, { email: 'free' }));
-    expect(await stored(`SELECT id FROM person WHERE email = 'free'`)).toEqual([row.id]);
-  },
-
   async 'an ID given as SQL is read back'({ db, Person, own }) {
     const row: any = { id: () => `${BIG} + 1` };
     await db.insert(Person, row);

@@ -45,6 +45,37 @@ export const models: Cases = {
     expect(await db.findBy(Stock, { region: 'us', id })).toMatchObject([{ id, count: 2 }]);
   },
 
+  async 'a key that is also part of a foreign key gets its ID'({ db, Customer, Address, stored }) {
+    const rows: any[] = [{}, {}, { defaultAddress: null }, { id: null }];
+    await db.save(Customer, rows[0]);
+    await db.insert(Customer, rows[1]);
+    await db.save(Customer, rows.slice(2));
+    expect(await stored('SELECT id FROM customer ORDER BY id')).toEqual(rows.map(({ id }) => id));
+
+    const customer: any = { defaultLabel: 'home', defaultAddress: { label: 'home' } };
+    await db.transaction(async (inside) => {
+      await inside.save(Customer, customer);
+      await inside.save(Address, { customerId: customer.id, label: 'home' });
+    });
+    const where = { id: customer.id };
+    const loaded = await db.findOneOrFail(Customer, { where, relations: { defaultAddress: true } });
+    expect(loaded).toEqual({
+      ...where,
+      defaultLabel: 'home',
+      defaultAddress: { customerId: customer.id, label: 'home' },
+    });
+    await db.save(loaded);
+    expect(await db.count(Customer)).toBe(5);
+  },
+
+  async 'a key that is shared with another row gets no ID of its own'(c) {
+    const { person } = await c.db.save(c.Profile, { person: {} });
+    expect(await c.stored('SELECT id FROM profile')).toEqual([person.id]);
+    for (const entity of [c.Profile, c.Shelf]) {
+      await expect(c.db.insert(entity, {})).rejects.toThrow(/null value in column "id"/);
+    }
+  },
+
   async 'an embedded key'({ db, Parcel, stored, other }) {
     const rows: any[] = [{}, { key: {} }];
     await db.save(Parcel, rows[0]);

@@ -46,7 +46,7 @@ export const periods: Cases = {
 
   async 'createdBetween needs a layout on any other column'({ db, Plain }) {
     await db.insert(Plain, { amount: String(layouts.discord.minIdAt(JUNE)) });
-    const search = db.countBy(Plain, { amount: createdBetween(JUNE, JULY) });
+    const search = async () => db.countBy(Plain, { amount: createdBetween(JUNE, JULY) });
     await expect(search).rejects.toThrow(/Pass the layout/);
     expect(await db.countBy(Plain, { amount: createdBetween(JUNE, JULY, layouts.discord) })).toBe(
       1,

@@ -1,4 +1,5 @@
 import { expect } from '@jest/globals';
+import { createdBetween } from 'nestjs-snowflake-id/typeorm';
 import { And, Any, Between, Equal, In, IsNull, LessThan, MoreThan, Not, Or, Raw } from 'typeorm';
 import { BIG, type Cases, type Context } from '../case.js';
 import { idsOf, seedBlog, sorted } from './blog.js';
@@ -92,6 +93,32 @@ export const reads: Cases = {
       await expect(db.findBy(Post, { id })).rejects.toMatchObject({ code: 'ROUNDED_ID' });
     }
     await expect(db.delete(Post, Number(BIG))).rejects.toMatchObject({ code: 'ROUNDED_ID' });
+  },
+
+  async 'the error for a missing entity quotes a bigint'({ db, Post }) {
+    const id = BigInt(BIG);
+    const searches = [
+      () => db.findOneByOrFail(Post, { id }),
+      () => db.findOneOrFail(Post, { where: { author: { id: Raw(() => 'FALSE', { id }) } } }),
+      () => db.createQueryBuilder(Post, 'post').where('post.id = :id', { id }).getOneOrFail(),
+    ];
+    for (const search of searches) {
+      await expect(search()).rejects.toThrow(new RegExp(`"Post" matching: .*"${BIG}"`, 's'));
+    }
+  },
+
+  async 'a view has the types and guards of a table'(c) {
+    const { personId, postIds } = await seedBlog(c);
+    expect(await c.db.findBy(c.Headline, { id: c.other(postIds[1]) })).toEqual([
+      { id: postIds[1], authorId: personId },
+    ]);
+    await expect(c.db.findBy(c.Headline, 5n as any)).rejects.toMatchObject({
+      code: 'INVALID_ARGUMENT',
+    });
+    await expect(c.db.findBy(c.Headline, { id: Number(BIG) })).rejects.toMatchObject({
+      code: 'ROUNDED_ID',
+    });
+    expect(await c.db.countBy(c.Headline, { id: createdBetween('2025-01-01') })).toBe(3);
   },
 
   async 'a bare ID in place of a condition is refused'(c) {

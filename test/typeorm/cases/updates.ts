@@ -1,5 +1,5 @@
 import { expect } from '@jest/globals';
-import type { Cases } from '../case.js';
+import { BIG, type Cases } from '../case.js';
 import { idsOf, seedBlog } from './blog.js';
 
 const writesIn = (queries: string[]) => queries.filter((sql) => !sql.startsWith('SELECT'));
@@ -76,6 +76,51 @@ export const updates: Cases = {
     expect(await c.stored('SELECT id FROM post')).toEqual([postIds[2]]);
     await c.db.getRepository(c.Post).delete([c.own(postIds[2])]);
     expect(await c.db.count(c.Post)).toBe(0);
+  },
+
+  async 'a bare ID as criteria, of either type, touches its row alone'(c) {
+    const people = c.db.getRepository(c.Person);
+    for (const criteriaOf of [
+      c.own,
+      c.other,
+      (id: any) => [c.own(id)],
+      (id: any) => [c.other(id)],
+    ]) {
+      await c.db.query('DELETE FROM person');
+      await people.insert([
+        { id: 0 },
+        { id: BIG },
+        { id: 7, deletedAt: new Date() },
+        { id: 8, deletedAt: new Date() },
+      ]);
+      const results = [
+        await people.update(criteriaOf(BIG), { name: 'changed' }),
+        await people.softDelete(criteriaOf(BIG)),
+        await people.restore(criteriaOf(BIG)),
+        await people.delete(criteriaOf(BIG)),
+        await c.db.delete('person', criteriaOf('0')),
+      ];
+      expect(results.map(({ affected }) => affected)).toEqual([1, 1, 1, 1, 1]);
+      expect(
+        await c.stored(
+          `SELECT id FROM person WHERE name = 'unnamed' AND "deletedAt" IS NOT NULL ORDER BY id`,
+        ),
+      ).toEqual([c.own('7'), c.own('8')]);
+    }
+  },
+
+  async 'a bare bigint is refused where a write needs a condition'({ db, Stock }) {
+    await db.insert(Stock, { sku: 'a' });
+    const id: any = BigInt(BIG);
+    const writes = [
+      () => db.increment(Stock, id, 'count', 1),
+      () => db.createQueryBuilder().update(Stock).set({ count: 1 }).where(id).execute(),
+      () => db.createQueryBuilder().delete().from(Stock).where(id).execute(),
+    ];
+    for (const write of writes) {
+      await expect(async () => write()).rejects.toThrow(/bare value|multiple primary columns/);
+    }
+    expect(await db.countBy(Stock, { count: 0 })).toBe(1);
   },
 
   async 'soft delete and recovery'({ db, Person, other }) {

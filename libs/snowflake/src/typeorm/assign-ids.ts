@@ -3,7 +3,7 @@ import { SnowflakeError } from '../id/error.js';
 import { toId } from '../id/to-id.js';
 import { findIdSource } from './generators.js';
 import { checkFits, type IdColumn, type SnowflakeEntity } from './id-columns.js';
-import { fromBigInt } from './id-value.js';
+import { fromBigInt, type IdValue } from './id-value.js';
 
 /** A generated column of one entity. */
 export interface Cell {
@@ -23,23 +23,54 @@ export function emptyCells({ generated }: SnowflakeEntity, entity: ObjectLiteral
   return empty;
 }
 
-export async function assignIds(dataSource: DataSource, cells: Cell[]): Promise<void> {
-  if (cells.length === 0) return;
+/** A cell, and the ID that was made for it. */
+export interface Assignment extends Cell {
+  value: IdValue;
+}
+
+/** Fills the cells. Pass the result to `forgetIds` when the insert is over. */
+export async function assignIds(dataSource: DataSource, cells: Cell[]): Promise<Assignment[]> {
+  if (cells.length === 0) return [];
   const source = findIdSource(dataSource);
   if (!source) throw noGenerator(cells[0].id.owner, dataSource);
   const generator = await source.generatorFor(dataSource);
   checkFits(cells.find(({ id }) => id.type === 'number')?.id, generator.layout);
   const ids = await generator.nextIdsAsync(cells.length);
-  cells.forEach((cell, index) => write(cell, ids[index]));
+  const assigned = cells.map((cell, index) => ({
+    id: cell.id,
+    entity: cell.entity,
+    value: write(cell, ids[index]),
+  }));
+  for (const { id, value } of assigned) id.unstored.add(value);
+  return assigned;
 }
 
-/** Takes back IDs that went into no row. */
+/** The database has these rows, or may have. */
+export function markStored({ generated }: SnowflakeEntity, rows: ObjectLiteral[]): void {
+  for (const { column, unstored } of generated) {
+    for (const row of rows) unstored.delete(column.getEntityValue(row));
+  }
+}
+
+/** The ID of a stored row must stay on its entity, or saving that again would store it twice. */
+export function unstoredAmong(assigned: Assignment[]): Assignment[] {
+  return assigned.filter(
+    ({ id, entity, value }) => id.unstored.has(value) && id.column.getEntityValue(entity) === value,
+  );
+}
+
 export function unassignIds(cells: Cell[]): void {
   for (const { id, entity } of cells) id.column.setEntityValue(entity, undefined);
 }
 
-function write({ id, entity }: Cell, value: bigint): void {
-  id.column.setEntityValue(entity, fromBigInt(id.type, value, id.owner));
+export function forgetIds(assigned: Assignment[]): void {
+  for (const { id, value } of assigned) id.unstored.delete(value);
+}
+
+function write({ id, entity }: Cell, bits: bigint): IdValue {
+  const value = fromBigInt(id.type, bits, id.owner);
+  id.column.setEntityValue(entity, value);
+  return value;
 }
 
 function noGenerator(owner: string, dataSource: DataSource): SnowflakeError {

@@ -11,6 +11,8 @@ export interface IdColumn {
   column: ColumnMetadata;
   type: IdType;
   owner: string;
+  /** The IDs that running calls have made for it, and that are certain to be in no row yet. */
+  unstored: Set<unknown>;
 }
 
 export interface SnowflakeEntity {

@@ -20,8 +20,9 @@ export function asType(type: IdType, value: unknown, owner: string): unknown {
   throw new SnowflakeError(
     'ROUNDED_ID',
     `${owner} was given the number ${value}. A number of 2^53 or more has already been rounded. ` +
-      'Pass IDs as strings or bigints. If the number came from the database, make its driver ' +
-      "return 64-bit integers as text (on Postgres, turn parseInt8 off), or use the layout 'safe53'.",
+      'Pass IDs as strings or bigints. If the number came from the database: on Postgres, turn ' +
+      'parseInt8 off; on MySQL, leave supportBigNumbers and bigNumberStrings on; on SQLite, where ' +
+      "TypeORM cannot read 64-bit integers, use the layout 'safe53'.",
   );
 }
 

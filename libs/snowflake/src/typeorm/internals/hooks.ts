@@ -1,30 +1,32 @@
 import {
+  DataSource,
   EntityManager,
+  EntityNotFoundError,
   InsertQueryBuilder,
   QueryBuilder,
   RelationQueryBuilder,
   SelectQueryBuilder,
 } from 'typeorm';
-import { EntityMetadataValidator } from 'typeorm/metadata-builder/EntityMetadataValidator.js';
 import { ColumnMetadata } from 'typeorm/metadata/ColumnMetadata.js';
 import { SubjectExecutor } from 'typeorm/persistence/SubjectExecutor.js';
 import { ReturningResultsEntityUpdator } from 'typeorm/query-builder/ReturningResultsEntityUpdator.js';
 import { RawSqlResultsToEntityTransformer } from 'typeorm/query-builder/transformer/RawSqlResultsToEntityTransformer.js';
 import { SnowflakeError } from '../../id/error.js';
-import { aroundCriteria } from './criteria.js';
+import { aroundCriteria, aroundQuote } from './criteria.js';
 import { aroundEntityUpdate, aroundInsert } from './insert.js';
-import { aroundHash, aroundValidation } from './metadata.js';
-import { aroundSave } from './save.js';
+import { aroundBuild, aroundHash } from './metadata.js';
+import { aroundPlan, aroundSave } from './save.js';
 import { aroundBuilderWhere, aroundFindWhere, aroundLink } from './where.js';
 
 /*
  * No public extension point of TypeORM sees every insert: listeners miss plain objects, and
- * subscribers can be switched off. So these methods are wrapped. Each wrapper goes straight to the
- * original for an entity that has no Snowflake column.
+ * subscribers can be switched off. So these methods are wrapped; docs/typeorm.md says what each one
+ * buys. They change no query of an entity that has no Snowflake column.
  */
 const WRAPPERS = [
-  [EntityMetadataValidator, 'validateMany', aroundValidation],
+  [DataSource, 'buildMetadatas', aroundBuild],
   [RawSqlResultsToEntityTransformer, 'hashEntityIds', aroundHash],
+  [SubjectExecutor, 'validate', aroundPlan],
   [SubjectExecutor, 'execute', aroundSave],
   [InsertQueryBuilder, 'execute', aroundInsert],
   [ReturningResultsEntityUpdator, 'insert', aroundEntityUpdate],
@@ -32,6 +34,7 @@ const WRAPPERS = [
   [EntityManager, 'delete', aroundCriteria],
   [EntityManager, 'softDelete', aroundCriteria],
   [EntityManager, 'restore', aroundCriteria],
+  [EntityNotFoundError, 'stringifyCriteria', aroundQuote],
   [SelectQueryBuilder, 'buildWhere', aroundFindWhere],
   [QueryBuilder, 'getPredicates', aroundBuilderWhere],
   [RelationQueryBuilder, 'set', aroundLink],
@@ -49,8 +52,9 @@ type Expectation = [owner: { name: string; prototype: object }, method: string, 
 const EXPECTED: Expectation[] = [
   ...WRAPPERS.map(([owner, method]): Expectation => [owner, method]),
   [SubjectExecutor, 'recompute', 'insertSubjects', 'allSubjects'],
-  [SubjectExecutor, 'executeInsertOperations', 'insertedValueSet', 'changeMaps'],
+  [SubjectExecutor, 'executeInsertOperations', 'queryRunner', 'insertedValueSet', 'changeMaps'],
   [InsertQueryBuilder, 'getValueSets', 'valuesSet'],
+  [InsertQueryBuilder, 'createValuesExpression'],
   [InsertQueryBuilder, 'getInsertedColumns', 'insertColumns'],
   [InsertQueryBuilder, 'createInsertExpression', 'onIgnore', 'onUpdate', 'overwrite', 'conflict'],
   [InsertQueryBuilder, 'createReturningExpression', 'returning'],
@@ -80,7 +84,7 @@ function checkInternals(): void {
     throw new SnowflakeError(
       'UNSUPPORTED',
       `TypeORM's ${owner.name}.${name} is not as this package expects, so IDs could go astray. ` +
-        'Use TypeORM 0.3.31 or 1.x, or update nestjs-snowflake-id.',
+        'Use TypeORM 0.3.20 or later, or update nestjs-snowflake-id.',
     );
   }
 }

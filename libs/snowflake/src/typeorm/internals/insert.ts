@@ -1,8 +1,16 @@
 import type { InsertResult, ObjectLiteral, QueryRunner } from 'typeorm';
 import type { QueryExpressionMap } from 'typeorm/query-builder/QueryExpressionMap.js';
-import { assignIds, emptyCells, unassignIds } from '../assign-ids.js';
+import {
+  assignIds,
+  emptyCells,
+  forgetIds,
+  markStored,
+  unassignIds,
+  unstoredAmong,
+} from '../assign-ids.js';
 import { tieBreakersOf } from '../hand-out-rows.js';
 import { idsOf, setIds, type SnowflakeEntity, snowflakeEntities } from '../id-columns.js';
+import { replyWasLost } from '../lost-reply.js';
 import { type Insertion, matchRows } from '../match-rows.js';
 import { copyOf, ownEmbedded, startClaims } from '../own-rows.js';
 import { conflictOf } from './conflict.js';
@@ -16,7 +24,7 @@ interface Updator {
 type Execute = (this: Builder) => Promise<InsertResult>;
 type Update = (this: Updator, result: InsertResult, entities: ObjectLiteral[]) => Promise<void>;
 
-/** The inserts whose result must be put right, by the one object that both wrappers can see. */
+/** The running inserts, by the one object that both wrappers can see. */
 const insertions = new WeakMap<QueryExpressionMap, Insertion>();
 
 /** Every insert ends here: `insert()`, `upsert()`, the query builder, and `save()` too. */
@@ -56,22 +64,26 @@ async function insertRows(
 ): Promise<InsertResult> {
   const query = builder.expressionMap;
   const conflict = conflictOf(query, entities.length);
-  const assigned = entities.flatMap((entity) => emptyCells(table, entity));
+  const cells = entities.flatMap((entity) => emptyCells(table, entity));
   const uncertain = conflict !== undefined || entities.some((entity) => hasSqlId(table, entity));
-  await assignIds(table.dataSource, assigned);
+  const assigned = await assignIds(table.dataSource, cells);
   const tieBreakers = conflict && entities.length > 1 ? tieBreakersOf(table, entities) : [];
   const insertion = { table, entities, assigned, conflict, uncertain, tieBreakers };
 
   const restore = adaptStatement(builder, insertion);
-  if (uncertain || !table.canReturn) insertions.set(query, insertion);
+  insertions.set(query, insertion);
   try {
     const result = await execute.call(builder);
+    // With `reload: false`, TypeORM skips the step that would have marked them.
+    if (!query.updateEntity) markStored(table, entities);
     listIds(result, insertion);
     return result;
   } catch (error) {
-    unassignIds(assigned);
+    if (replyWasLost(error, table.dataSource)) markStored(table, entities);
+    unassignIds(unstoredAmong(assigned));
     throw error;
   } finally {
+    forgetIds(assigned);
     insertions.delete(query);
     restore();
   }
@@ -92,12 +104,15 @@ function listIds(result: InsertResult, { table, entities, assigned }: Insertion)
 
 /**
  * TypeORM copies the nth returned row into the nth entity. That is wrong once a row is skipped, so
- * it is handed the rows in their true places. This runs before the after-insert listeners.
+ * it is handed the rows in their true places. This runs between the statement and the listeners.
  */
 export function aroundEntityUpdate(update: Update): Update {
   return function (result, entities) {
     const insertion = insertions.get(this.expressionMap);
     if (!insertion) return update.call(this, result, entities);
+    const { table, uncertain } = insertion;
+    markStored(table, entities);
+    if (table.canReturn && !uncertain) return update.call(this, result, entities);
     return updateWithIds(this, insertion, result, update);
   };
 }

@@ -1,23 +1,25 @@
-import type { DataSource, Driver, EntityMetadata, ObjectLiteral } from 'typeorm';
+import type { DataSource, EntityMetadata, ObjectLiteral } from 'typeorm';
 import { checkShadowing } from '../check-shadowing.js';
 import { describeEntity } from '../describe-entity.js';
-import { type IdColumn, snowflakeEntities } from '../id-columns.js';
+import { type ColumnMetadata, type IdColumn, snowflakeEntities } from '../id-columns.js';
 import { IdTransformer, specOf } from '../id-transformer.js';
 import { asType } from '../id-value.js';
 
-type Validate = (this: unknown, entities: EntityMetadata[], driver: Driver) => void;
+type Build = (this: DataSource) => Promise<void>;
 type Hash = (this: unknown, relation: EntityMetadata['relations'][0], ids: ObjectLiteral) => string;
 
-/** Validation follows the loading of entities, and precedes migrations and every query. */
-export function aroundValidation(validate: Validate): Validate {
-  return function (entities, driver) {
-    validate.call(this, entities, driver);
-    checkShadowing(entities);
-    for (const metadata of entities) {
+/** This step reads the entities, views included, and precedes migrations and every query. */
+export function aroundBuild(build: Build): Build {
+  return async function () {
+    await build.call(this);
+    checkShadowing(this.entityMetadatas);
+    for (const metadata of this.entityMetadatas) {
       const entity = describeEntity(metadata);
       if (!entity) continue;
       snowflakeEntities.set(metadata, entity);
-      for (const id of entity.columns) adapt(id, entity.dataSource);
+      for (const id of entity.columns) adapt(id, this);
+      for (const { column } of entity.generated)
+        if (column.referencedColumn) preferOwnValue(column);
     }
   };
 }
@@ -60,5 +62,24 @@ function adapt({ column, type, owner }: IdColumn, dataSource: DataSource): void 
     const value: unknown = map && column.getEntityValue(map);
     if (map && value !== undefined) column.setEntityValue(map, value);
     return map;
+  };
+}
+
+/** TypeORM reads a key that is part of a foreign key from the related entity, which may be new. */
+function preferOwnValue(column: ColumnMetadata): void {
+  const original = Object.getPrototypeOf(column) as ColumnMetadata;
+  const unrelated = Object.create(column, {
+    referencedColumn: {},
+    relationMetadata: {},
+  }) as ColumnMetadata;
+  const read = column.getEntityValue.bind(column);
+  const readMap = column.getEntityValueMap.bind(column);
+  const ownPart = (entity: ObjectLiteral): ObjectLiteral =>
+    (entity && original.getEntityValueMap.call(unrelated, entity)) ?? entity;
+  column.getEntityValue = (entity, transform): unknown => read(ownPart(entity), transform);
+  column.getEntityValueMap = (entity) => readMap(ownPart(entity));
+  // After saving a relation as null, TypeORM sets each of its columns to null in the entity.
+  column.setEntityValue = (entity, value) => {
+    if (value !== null) original.setEntityValue.call(column, entity, value);
   };
 }

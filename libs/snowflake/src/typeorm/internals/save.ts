@@ -1,14 +1,35 @@
+import type { QueryRunner } from 'typeorm';
 import type { Subject } from 'typeorm/persistence/Subject.js';
-import { assignIds, type Cell, emptyCells, unassignIds } from '../assign-ids.js';
+import {
+  assignIds,
+  type Assignment,
+  type Cell,
+  emptyCells,
+  forgetIds,
+  unassignIds,
+  unstoredAmong,
+} from '../assign-ids.js';
 import { type SnowflakeEntity, snowflakeEntities } from '../id-columns.js';
 import { copyOf, ownEmbedded, startClaims } from '../own-rows.js';
 
 interface Executor {
+  queryRunner: QueryRunner;
   allSubjects: Subject[];
   insertSubjects: Subject[];
 }
 
 type Execute = (this: Executor) => Promise<void>;
+type Plan = (this: Executor) => void;
+
+const plannedOutsideTransaction = new WeakSet<Executor>();
+
+/** This runs before `save()` starts a transaction, so it can tell that one from the caller's. */
+export function aroundPlan(plan: Plan): Plan {
+  return function () {
+    if (!this.queryRunner.isTransactionActive) plannedOutsideTransaction.add(this);
+    plan.call(this);
+  };
+}
 
 /**
  * By now `save()` has decided what to insert, so a new ID causes no SELECT, and it has not yet
@@ -31,22 +52,24 @@ async function saveWithIds(
   execute: Execute,
 ): Promise<void> {
   const { claim, release } = startClaims();
-  let assigned: Cell[] = [];
+  const rollsBackOnFailure =
+    plannedOutsideTransaction.has(executor) && executor.queryRunner.isTransactionActive;
+  let assigned: Assignment[] = [];
   try {
     for (const subject of subjects) {
       subject.entity = ownEmbedded(tableOf(subject), claim(subject.entity!), claim);
       dropIdsOfEarlierChunks(subject);
     }
     const cells = subjects.map((subject) => emptyCells(tableOf(subject), subject.entity!));
-    await assignIds(tableOf(subjects[0]).dataSource, cells.flat());
-    assigned = cells.flat();
+    assigned = await assignIds(tableOf(subjects[0]).dataSource, cells.flat());
     subjects.forEach((subject, at) => cells[at].forEach((cell) => recordChange(subject, cell)));
     if (subjects.some(({ metadata }) => metadata.treeType)) putParentsFirst(executor);
     await execute.call(executor);
   } catch (error) {
-    unassignIds(assigned);
+    unassignIds(rollsBackOnFailure ? assigned : unstoredAmong(assigned));
     throw error;
   } finally {
+    forgetIds(assigned);
     release();
   }
 }

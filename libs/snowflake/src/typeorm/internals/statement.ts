@@ -1,14 +1,14 @@
 import type { ObjectLiteral } from 'typeorm';
 import type { QueryExpressionMap } from 'typeorm/query-builder/QueryExpressionMap.js';
 import { SnowflakeError } from '../../id/error.js';
-import type { ColumnMetadata, SnowflakeEntity } from '../id-columns.js';
+import type { SnowflakeEntity } from '../id-columns.js';
 import type { Insertion } from '../match-rows.js';
 
 /** The part of `InsertQueryBuilder` that is used here. */
 export interface Builder {
   expressionMap: QueryExpressionMap;
   getValueSets(): ObjectLiteral[];
-  createColumnValueExpression(rows: ObjectLiteral[], index: number, column: ColumnMetadata): string;
+  createValuesExpression(): string;
 }
 
 /** Changes what the builder will send. Returns a function that changes it back. */
@@ -72,13 +72,28 @@ function withKeys(
   return [returning, ...keys.map((column) => driver.escape(column.databaseName))].join();
 }
 
-/** Parameters are most of the cost of a large insert, and Postgres takes only 65,535 of them. */
+/**
+ * Parameters are most of the cost of a large insert, and Postgres takes only 65,535 of them. TypeORM
+ * takes a function for SQL, so while it writes the VALUES list, each ID column gives it a function.
+ */
 function writeIdsAsDigits(builder: Builder, { generated }: SnowflakeEntity): void {
   const original = Object.getPrototypeOf(builder) as Builder;
-  const columns = generated.map(({ column }) => column);
-  builder.createColumnValueExpression = (rows, index, column) => {
-    const text = columns.includes(column) ? String(column.getEntityValue(rows[index])) : '';
-    if (/^\d+$/.test(text)) return text;
-    return original.createColumnValueExpression.call(builder, rows, index, column);
+  const readers = generated.map(({ column }) => ({
+    column,
+    read: Reflect.get(column, 'getEntityValue'),
+  }));
+  builder.createValuesExpression = () => {
+    for (const { column, read } of readers) column.getEntityValue = (row) => asSql(read(row));
+    try {
+      return original.createValuesExpression.call(builder);
+    } finally {
+      for (const { column, read } of readers) column.getEntityValue = read;
+    }
   };
+}
+
+/** Digits only: whatever else a listener has put in the ID stays a parameter. */
+function asSql(id: unknown): unknown {
+  const text = String(id);
+  return /^\d+$/.test(text) ? () => text : id;
 }
