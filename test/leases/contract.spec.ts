@@ -1,8 +1,11 @@
 // What every store must do, on its real server.
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it } from '@jest/globals';
-import { createGenerator, type IdGenerator, type SnowflakeOptions } from 'nestjs-snowflake-id/core';
+import type { IdGenerator, SnowflakeOptions } from 'nestjs-snowflake-id/core';
+import { Generator } from '../../libs/snowflake/src/generator/generator.js';
+import { systemHost } from '../../libs/snowflake/src/lease/host.js';
 import { listLeases } from '../../libs/snowflake/src/lease/list-leases.js';
-import type { LeaseStore, StoreConnection } from '../../libs/snowflake/src/lease/store.js';
+import { StoreClient } from '../../libs/snowflake/src/lease/store-client.js';
+import type { LeaseStore } from '../../libs/snowflake/src/lease/store.js';
 import { describeWith } from '../support/describe-with.js';
 import { eventually } from '../support/processes.js';
 import { startProxy } from '../support/proxy.js';
@@ -17,7 +20,7 @@ for (const [name, programs] of Object.entries(stores.STORE_PROGRAMS)) {
     let store: LeaseStore;
     let namespace: string;
     let tests = 0;
-    const opened: (IdGenerator | StoreConnection)[] = [];
+    const opened: (IdGenerator | StoreClient)[] = [];
 
     beforeAll(async () => {
       server = await stores.startStore(kind);
@@ -28,23 +31,35 @@ for (const [name, programs] of Object.entries(stores.STORE_PROGRAMS)) {
     afterEach(() => Promise.all(opened.splice(0).map((it) => it.close())));
 
     async function start(options: SnowflakeOptions = {}) {
-      const ids = await createGenerator({ store, namespace, ...options });
+      const ids = new Generator({ store, namespace, ...options });
       ids.on('*', () => {});
       opened.push(ids);
+      await ids.start();
       return ids;
     }
 
-    function connect() {
-      const connection = store.connect();
-      opened.push(connection);
+    async function connect() {
+      const client = new StoreClient(await stores.openStore(server.address), systemHost);
+      opened.push(client);
+      if ((await client.read(namespace)).needsSetUp) await client.setUp();
+      const put = async (
+        key: string,
+        version: string | undefined,
+        value: string,
+        within = namespace,
+      ) => {
+        const { mark } = await client.read(within, [key]);
+        return client.compareAndSet({ namespace: within, key, version, value, mark });
+      };
       const write = (key: string, version: string | undefined, n: number, within = namespace) =>
-        connection.compareAndSet({ namespace: within, key, version, value: `{"n":${n}}` });
-      const read = async (key?: string) => (await connection.read(namespace, key)).entries;
-      return { connection, write, read };
+        put(key, version, `{"n":${n}}`, within);
+      const read = async (...keys: string[]) =>
+        (await client.read(namespace, keys.length > 0 ? keys : undefined)).entries;
+      return { client, put, write, read };
     }
 
     it('lets exactly one of many writers create, and one replace, a record', async () => {
-      const writers = [connect(), connect(), connect(), connect()];
+      const writers = [await connect(), await connect(), await connect(), await connect()];
       let version: string | undefined;
       for (const round of [0, 10, 20]) {
         const wins = await Promise.all(writers.map((it, n) => it.write('a', version, round + n)));
@@ -56,7 +71,7 @@ for (const [name, programs] of Object.entries(stores.STORE_PROGRAMS)) {
     });
 
     it('refuses a write from any earlier version', async () => {
-      const { write, read } = connect();
+      const { write, read } = await connect();
       const versions: (string | undefined)[] = [undefined];
       for (const n of [1, 2, 3]) {
         expect(await write('a', versions.at(-1), n)).toBe(true);
@@ -66,14 +81,33 @@ for (const [name, programs] of Object.entries(stores.STORE_PROGRAMS)) {
       expect(await write('absent', versions[1], 9)).toBe(false);
     });
 
-    it('reads one key or one namespace, and no other that starts alike', async () => {
-      const { write, read } = connect();
+    it('reads some keys or one namespace, and no other that starts alike', async () => {
+      const { write, read } = await connect();
       expect((await read()).size).toBe(0);
       await write('a', undefined, 1);
       await write('ab', undefined, 2);
       await write('c', undefined, 3, `${namespace}-other`);
       expect([...(await read()).keys()].sort()).toEqual(['a', 'ab']);
       expect([...(await read('a')).keys()]).toEqual(['a']);
+      expect([...(await read('a', 'ab', 'absent')).keys()].sort()).toEqual(['a', 'ab']);
+    });
+
+    it('has one mark or none, and refuses a write under another', async () => {
+      const [{ client, write }, other] = [await connect(), await connect()];
+      const { mark } = await client.read(namespace);
+      await write('a', undefined, 1);
+      const { entries, mark: seenByOther } = await other.client.read(namespace);
+      expect(seenByOther).toBe(mark);
+      for (const key of ['a', 'absent']) {
+        const stale = {
+          namespace,
+          key,
+          version: entries.get(key)?.version,
+          value: '{}',
+          mark: '1',
+        };
+        expect(await client.compareAndSet(stale)).toBe(mark === undefined);
+      }
     });
 
     it('gives 32 generators that start at once the 32 IDs of their range', async () => {
@@ -120,7 +154,7 @@ for (const [name, programs] of Object.entries(stores.STORE_PROGRAMS)) {
     });
 
     it('opens the records of format 1', async () => {
-      const { connection } = connect();
+      const { put } = await connect();
       const reservedUntil = Date.now() + 300;
       const records = {
         layout:
@@ -128,9 +162,7 @@ for (const [name, programs] of Object.entries(stores.STORE_PROGRAMS)) {
           '"epoch":1288834974657,"order":"worker-sequence"}',
         'worker-0-4': `{"holder":"gone","reservedUntil":${reservedUntil},"host":"a","pid":1}`,
       };
-      for (const [key, value] of Object.entries(records)) {
-        await connection.compareAndSet({ namespace, key, version: undefined, value });
-      }
+      for (const [key, value] of Object.entries(records)) await put(key, undefined, value);
       const { next } = script(
         `const ids = await createGenerator({ ...input.options, store: await openStore(input.at) });
          say(ids.decode(ids.nextId()));`,

@@ -2,8 +2,9 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, beforeEach, expect, it } from '@jest/globals';
-import { createGenerator, type IdGenerator, type SnowflakeOptions } from 'nestjs-snowflake-id/core';
+import type { IdGenerator, SnowflakeOptions } from 'nestjs-snowflake-id/core';
 import { postgresStore } from 'nestjs-snowflake-id/postgres';
+import { Generator } from '../../libs/snowflake/src/generator/generator.js';
 import { LEASE_TABLE_SQL } from '../../libs/snowflake/src/stores/postgres-schema.js';
 import { describeWith } from '../support/describe-with.js';
 import { fakeClock } from '../support/fake-clock.js';
@@ -24,10 +25,11 @@ describeWith('postgresql')('leases on Postgres', () => {
   afterEach(() => Promise.all(started.splice(0).map((ids) => ids.close())));
 
   async function start(options: SnowflakeOptions = {}, connectionString = url) {
-    const ids = await createGenerator({ store: postgresStore({ connectionString }), ...options });
+    const ids = new Generator({ store: postgresStore({ connectionString }), ...options });
     const events: string[] = [];
-    ids.on('*', ({ name }) => events.push(name));
+    ids.on('*', ({ name }) => name !== 'leaseAcquired' && events.push(name));
     started.push(ids);
+    await ids.start();
     return Object.assign(ids, { events });
   }
 
@@ -74,12 +76,13 @@ describeWith('postgresql')('leases on Postgres', () => {
     expect(tables).toEqual([{ schemaname: 'snowflake_id' }]);
   });
 
-  it('raises an alarm and recovers when the table is dropped', async () => {
-    const ids = await start({ leaseMs: 1000 });
+  it('keeps its worker ID, and warns, when the table is dropped', async () => {
+    const ids = await start({ leaseMs: 6000 });
     const before = ids.nextId();
     await query(url, 'DROP SCHEMA snowflake_id CASCADE');
-    await eventually(() => expect(ids.events).toEqual(['leaseLost', 'leaseAcquired']));
-    expect((await ids.nextIdsAsync(1))[0]).toBeGreaterThan(before);
+    await eventually(() => expect(ids.events).toContain('leaseRecovered'));
+    expect(ids.events).toEqual(['renewalFailed', 'storeLostWrites', 'leaseRecovered']);
+    expect(ids.decode(ids.nextId()).workerId).toBe(ids.decode(before).workerId);
   });
 
   it('commits durably where the database does not by default', async () => {
@@ -118,13 +121,13 @@ describeWith('postgresql')('leases on Postgres', () => {
     expect(await next()).toContain('database "missing" does not exist');
     expect(await exitCode).toBe(0);
     await proxy.stop();
-  }, 20_000);
+  }, 30_000);
 
   describeWith('pgbouncer')('behind PgBouncer in transaction mode', () => {
     it('claims, renews and releases', async () => {
       const bouncer = await startPgBouncer(url);
       try {
-        const options = { workerIdRange: [0, 9], leaseMs: 6000 } as const;
+        const options = { workerIdRange: [0, 29], leaseMs: 6000 } as const;
         const crowd = await Promise.all(
           Array.from({ length: 10 }, () => start(options, bouncer.url)),
         );

@@ -138,7 +138,8 @@ describe('the store as referee', () => {
     expect(() => ids.nextId()).toThrow(withCode('LEASE_LAPSED'));
     const [id] = await world.finish(ids.nextIdsAsync(1));
     expect(ids.decode(id).timestamp).toBe(START + world.time);
-    expect(events).toEqual([]);
+    // It has moved from the reserve that a new namespace starts in.
+    expect(events).toEqual(['leaseReleased']);
   });
 
   it('follows a clock that wakes a little wrong, rather than one that slept', async () => {
@@ -170,6 +171,17 @@ describe('the store as referee', () => {
     expect(timeError()).toBe(0);
     expect(ids.status().state).toBe('ready');
   });
+});
+
+it('raises an alarm for a leap that no store can check, and names a safe way out', async () => {
+  const { world, start } = rig({ storeHasClock: false });
+  const { ids, machine, events } = await start({ workerId: 1 });
+  machine.offset = 24 * HOUR;
+  await world.finish(ids.nextIdsAsync(1));
+  await world.finish(ids.close());
+  expect(events).toEqual(['clockAlarm', 'leaseReleased']);
+  await expect(start({ workerId: 1 })).rejects.toThrow(/Use another workerId.*Do not delete/);
+  expect((await start({ workerId: 2 })).timeError()).toBe(0);
 });
 
 describe('the end of the timestamp field', () => {

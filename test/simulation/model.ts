@@ -3,7 +3,8 @@ import fc from 'fast-check';
 import type { Generator } from '../../libs/snowflake/src/generator/generator.js';
 import { SnowflakeError } from '../../libs/snowflake/src/id/error.js';
 import { defineLayout } from '../../libs/snowflake/src/id/layout.js';
-import { Machine, type Network, SimulatedStore, START, World } from './world.js';
+import { SimulatedStore } from './store.js';
+import { Machine, type Network, START, World } from './world.js';
 
 const SLOTS = 4;
 const LEASE_MS = 1000;

@@ -1,17 +1,19 @@
 import { expect } from '@jest/globals';
 import { Generator } from '../../libs/snowflake/src/generator/generator.js';
 import type { SnowflakeOptions } from '../../libs/snowflake/src/generator/options.js';
-import { Machine, SimulatedStore, START, World } from './world.js';
+import { SimulatedStore } from './store.js';
+import { Machine, START, World } from './world.js';
 
+export const MINUTE = 60_000;
 export const HOUR = 3_600_000;
 export const YEAR = 365 * 24 * HOUR;
 
 export const withCode = (code: string) => expect.objectContaining({ code });
 
 /** A simulated store, on which a test starts generators and scripts their faults. */
-export function rig({ storeHasClock = true } = {}) {
+export function rig({ storeHasClock = true, storeHasMark = true } = {}) {
   const world = new World();
-  const store = new SimulatedStore(world, storeHasClock);
+  const store = new SimulatedStore(world, storeHasClock, storeHasMark);
 
   function create(options: SnowflakeOptions = {}, clockOffset = 0) {
     const machine = Object.assign(new Machine(world), { offset: clockOffset });

@@ -2,7 +2,7 @@ import { describe, expect, it, jest } from '@jest/globals';
 import { Generator } from '../../libs/snowflake/src/generator/generator.js';
 import * as safeguards from '../../libs/snowflake/src/lease/safeguards.js';
 import { simulate } from './model.js';
-import { SimulatedStore } from './world.js';
+import { SimulatedStore } from './store.js';
 
 const RUNS = Number(process.env.SIMULATION_RUNS ?? 500);
 jest.setTimeout(RUNS * 600);

@@ -1,6 +1,5 @@
-// Machines and a store on simulated time. Nothing here is real but the microtask queue.
+// Machines on simulated time. Nothing here is real but the microtask queue.
 import type { Host } from '../../libs/snowflake/src/lease/host.js';
-import type { Entry, LeaseStore, Write } from '../../libs/snowflake/src/lease/store.js';
 
 export const START = Date.UTC(2026, 0, 1);
 
@@ -52,8 +51,6 @@ export class World {
 }
 
 export type Network = 'up' | 'down' | 'silent' | 'losesWriteReplies' | 'losesSomeWriteReplies';
-
-const WRITE_REPLIES_LOST = { up: 0, losesSomeWriteReplies: 0.4, losesWriteReplies: 1 };
 
 /** One process. All have one name and PID, as containers do. */
 export class Machine implements Host {
@@ -124,56 +121,5 @@ export class Machine implements Host {
 
   block(ms: number) {
     this.world.time += ms;
-  }
-}
-
-export class SimulatedStore {
-  readonly records = new Map<string, Entry>();
-  /** How far its clock is from true time. */
-  offset = 0;
-  #writes = 0;
-
-  constructor(
-    readonly world: World,
-    readonly hasClock = true,
-  ) {}
-
-  versionOf(_value: string) {
-    return String(++this.#writes);
-  }
-
-  /** The store as one machine reaches it. */
-  from(machine: Machine): LeaseStore {
-    const send = <T>(isWrite: boolean, apply: () => T) =>
-      new Promise<T>((resolve, reject) => {
-        const { network, requestDelay, writeDelay, replyDelay } = machine;
-        if (network === 'down') return reject(new Error('connection refused'));
-        if (network === 'silent') return;
-        this.world.after(requestDelay + (isWrite ? writeDelay : 0), () => {
-          const result = apply();
-          const lost = isWrite && machine.random() < WRITE_REPLIES_LOST[network];
-          if (!lost) machine.schedule(replyDelay, () => resolve(result));
-        });
-      });
-    return {
-      name: 'simulated',
-      howToReset: () => 'clear it',
-      connect: () => ({
-        read: (_namespace, key) => send(false, () => this.#read(key)),
-        compareAndSet: (write) => send(true, () => this.#compareAndSet(write)),
-        close: async () => {},
-      }),
-    };
-  }
-
-  #read(only: string | undefined) {
-    const entries = new Map([...this.records].filter(([key]) => !only || key === only));
-    return { entries, now: this.hasClock ? START + this.world.time + this.offset : undefined };
-  }
-
-  #compareAndSet({ key, version, value }: Write) {
-    if (this.records.get(key)?.version !== version) return false;
-    this.records.set(key, { value, version: this.versionOf(value) });
-    return true;
   }
 }

@@ -13,5 +13,5 @@ export function postgresStore(config: pg.PoolConfig): LeaseStore {
         'environment variable, check that it is set.',
     );
   }
-  return postgresStoreWith(pg.Pool, config);
+  return postgresStoreWith(pg, config);
 }

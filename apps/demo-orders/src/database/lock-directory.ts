@@ -10,11 +10,11 @@ import { localStore } from 'nestjs-snowflake-id/core';
  */
 export async function lockDirectory(directory: string): Promise<() => void> {
   const files = localStore({ stateDir: directory }).local!;
-  const [namespace, key, token] = ['lock', 'holder', randomUUID()];
+  const [namespace, key] = ['lock', 'holder'];
   const last = files.readSync(namespace, key);
   if (!last || !(await files.isAlive(JSON.parse(last.value)))) {
-    const unlock = await files.announce(token);
-    const value = JSON.stringify(token);
+    const { name, retract: unlock } = await files.announce(randomUUID());
+    const value = JSON.stringify(name);
     if (files.compareAndSetSync({ namespace, key, version: last?.version, value })) return unlock;
     unlock();
   }

@@ -84,6 +84,8 @@ export class Clock {
     } else if (wall < this.#lastWall) {
       this.rollbacks++;
       this.#events.emit('clockRollback', `The system clock went back ${this.#lastWall - wall} ms.`);
+    } else if (offset - this.#offset > MAX_STEP_MS) {
+      this.#events.emit('clockAlarm', uncheckedLeap(offset - this.#offset));
     }
     this.#offset = offset;
     return (this.#lastWall = wall);
@@ -97,6 +99,14 @@ export class Clock {
     this.rollbacks++;
     this.#events.emit('clockAlarm', this.alarm);
   }
+}
+
+function uncheckedLeap(stepMs: number): string {
+  return (
+    `The system clock leapt ${Math.round(stepMs)} ms, or the host slept. The store has no clock ` +
+    'to check this, so IDs follow it. If the new time is wrong, correct it and restart with ' +
+    'another worker ID: this one stays reserved until that time has come.'
+  );
 }
 
 function skewError(wall: number, storeNow: number): SnowflakeError {

@@ -4,6 +4,8 @@ import { SnowflakeError } from '../id/error.js';
 const LEVELS = {
   leaseWaiting: 'warn',
   leaseAcquired: 'log',
+  poolCrowded: 'warn',
+  storeLostWrites: 'warn',
   renewalFailed: 'warn',
   leaseLapsed: 'error',
   leaseLost: 'error',

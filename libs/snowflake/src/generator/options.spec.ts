@@ -40,8 +40,7 @@ it('selects the 5 + 5 split for a datacenterId with no layout', () => {
   expect(pool).toEqual([0, 31]);
 });
 
-it('reserves a minute, ten seconds for a fixed worker ID, and a second on the local store', () => {
+it('reserves a minute, or ten seconds for a fixed worker ID', () => {
   expect(resolveOptions({ store: remote }).leaseMs).toBe(60_000);
   expect(resolveOptions({ store: remote, workerId: 0 }).leaseMs).toBe(10_000);
-  expect(resolveOptions({ workerId: 0 }).leaseMs).toBe(1000);
 });

@@ -53,7 +53,6 @@ const OPTION_NAMES: readonly (keyof SnowflakeOptions)[] = [
   'sequenceStart',
 ];
 
-const LOCAL_LEASE_MS = 1000;
 const DAY_MS = 86_400_000;
 const MAX_COUNT = 10_000_000;
 
@@ -62,7 +61,7 @@ export function resolveOptions(options: SnowflakeOptions): Settings {
   const { workerId, datacenterId, namespace = DEFAULT_NAMESPACE } = options;
   const { leaseMs = workerId === undefined ? 60_000 : 10_000, maxWaitMs = 1000 } = options;
   const layout = layoutOf(options);
-  const settings = {
+  return {
     layout,
     namespace: checkNamespace(namespace),
     datacenterId: integer('datacenterId', datacenterId ?? 0, 0, 2 ** layout.datacenterBits - 1),
@@ -73,7 +72,6 @@ export function resolveOptions(options: SnowflakeOptions): Settings {
     sequenceStart: oneOf('sequenceStart', options.sequenceStart, ['zero', 'random']),
     store: resolveStore(options),
   };
-  return settings.store.local ? { ...settings, leaseMs: LOCAL_LEASE_MS } : settings;
 }
 
 export function layoutOf({ layout, epoch, datacenterId }: SnowflakeOptions): Layout {
@@ -114,8 +112,9 @@ function resolveStore({ store, workerId, stateDir }: SnowflakeOptions): LeaseSto
   throw new SnowflakeError(
     'NO_STORE',
     'There is nowhere to lease a worker ID from. Pass a store (postgresStore, etcdStore, ' +
-      'zookeeperStore, or localStore for one host), give the Nest app a TypeORM Postgres ' +
-      'DataSource, or pass a workerId that no other host uses.',
+      'zookeeperStore, or localStore for one host), or give the Nest app a TypeORM Postgres ' +
+      'DataSource. A workerId also works with neither, but nothing can then stop another host or ' +
+      'container from using it and issuing the same IDs.',
   );
 }
 

@@ -1,7 +1,7 @@
 import { SnowflakeError } from '../id/error.js';
+import type { Grant } from '../lease/claim.js';
 import type { Host } from '../lease/host.js';
 import type { LeaseKeeper } from '../lease/keeper.js';
-import type { Grant } from '../lease/lease.js';
 import { lastSpentTick } from '../lease/safeguards.js';
 import type { Clock } from './clock.js';
 import type { Cursor } from './cursor.js';
@@ -10,7 +10,7 @@ import type { Settings } from './options.js';
 
 /** Under `tiered`, a smaller rollback is waited out. */
 const SHORT_ROLLBACK_MS = 5;
-/** A clock that shows one value for this long is frozen. */
+/** A clock that is this late for its next tick is frozen. */
 const FROZEN_MS = 20;
 const YEAR_MS = 365 * 24 * 3600 * 1000;
 
@@ -49,46 +49,23 @@ export class Ticker {
     return this.#idsOffered - this.#parts.cursor.left;
   }
 
-  /** The usual case of `prepare`, at a part of its cost: the clock has moved on to a new tick. */
-  tryNewTick(wall: number): boolean {
+  /** The usual case: the clock has moved on, and the cursor moves to its tick. */
+  tryNewTick(wall: number, afterWait = false): boolean {
     const grant = this.#currentGrant();
     const tick = this.#settings.layout.tickAt(this.#now(wall));
     if (tick <= this.#tick) return false;
-    this.#open(tick, grant, false);
+    this.#open(tick, grant, afterWait);
     return true;
   }
 
   /** Yields the waits, in ms, after which the cursor has an ID for the present time. */
   *prepare(): Generator<number, void> {
-    const { layout, clockRollback } = this.#settings;
-    const { cursor } = this.#parts;
-    // In all; on the present tick, which other waiters can move; and with the clock unchanged.
-    const waited = { ms: 0, onTickMs: 0, stillMs: 0 };
-    for (let last = { tick: NaN, now: NaN }; ;) {
-      const grant = this.#currentGrant();
-      const now = this.#now();
-      const tick = layout.tickAt(now);
-      if (tick > this.#tick) return this.#open(tick, grant, waited.ms > 0);
-      if (this.#tick !== last.tick) waited.onTickMs = 0;
-      if (now !== last.now) waited.stillMs = 0;
-      last = { tick: this.#tick, now };
-
-      const behindMs = this.lastUsed - now;
-      let pauseMs = this.#rollbackPause(behindMs, waited.ms);
-      if (pauseMs === 0) {
-        if (cursor.left > 0) return;
-        if (waited.ms === 0) this.sequenceWaits++;
-        // The logical clock takes one tick for each tick waited, so load cannot race it ahead.
-        if (behindMs > 0 ? waited.onTickMs >= layout.tickMs : waited.stillMs > FROZEN_MS) {
-          if (clockRollback !== 'tiered') throw clockStalled();
-          return this.#open(this.#tick + 1, grant, true);
-        }
-        pauseMs = Math.min(layout.timeOf(this.#tick + 1) - now, layout.tickMs);
-      }
-      yield pauseMs;
-      waited.ms += pauseMs;
-      waited.onTickMs += pauseMs;
-      waited.stillMs += pauseMs;
+    const { host, cursor } = this.#parts;
+    for (let waited = false; !this.tryNewTick(host.wall(), waited); waited = true) {
+      yield* this.#waitOutRollback();
+      if (this.tryNewTick(host.wall(), true) || cursor.left > 0) return;
+      if (!waited) this.sequenceWaits++;
+      if (yield* this.#waitOutTick()) return this.#advanceWithoutClock();
     }
   }
 
@@ -131,6 +108,39 @@ export class Ticker {
     if (wall > now) throw new SnowflakeError('CLOCK_ROLLBACK', clock.alarm);
     if (wall >= this.lastUsed) clock.accept();
     return wall;
+  }
+
+  *#waitOutRollback(): Generator<number, void> {
+    for (let waitedMs = 0; ;) {
+      const pauseMs = this.#rollbackPause(this.lastUsed - this.#now(), waitedMs);
+      if (pauseMs === 0) return;
+      yield pauseMs;
+      waitedMs += pauseMs;
+    }
+  }
+
+  /** Waits for the tick after one that is used up. True if the clock does not get there. */
+  *#waitOutTick(): Generator<number, boolean> {
+    const { layout, clockRollback } = this.#settings;
+    const tick = this.#tick;
+    // Another caller that waits can move the cursor on first.
+    for (let waitedMs = 0; tick === this.#tick;) {
+      const now = this.#now();
+      const isBehind = now < this.lastUsed;
+      if (layout.tickAt(now) > tick || (isBehind && clockRollback !== 'tiered')) break;
+      // Never less than a tick, so that load cannot race the IDs' time ahead of the clock.
+      if (waitedMs >= layout.tickMs + (isBehind ? 0 : FROZEN_MS)) return true;
+      const pauseMs = Math.min(layout.timeOf(tick + 1) - now, layout.tickMs);
+      yield pauseMs;
+      waitedMs += pauseMs;
+    }
+    return false;
+  }
+
+  #advanceWithoutClock(): void {
+    if (this.#settings.clockRollback !== 'tiered') throw clockStalled();
+    const grant = this.#currentGrant();
+    this.#open(this.#tick + 1, grant, true);
   }
 
   /** How long to wait for a clock that is behind the last ID. With 0, the last tick goes on. */

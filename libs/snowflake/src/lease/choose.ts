@@ -1,77 +1,101 @@
 import { SnowflakeError } from '../id/error.js';
 import type { Host } from './host.js';
-import type { StoredLease } from './records.js';
+import type { View } from './ledger.js';
+import { isHeld, leasesIn, MARK_KEY, markIn, type StoredLease } from './records.js';
+import { isAbandoned, reserveClosesAt } from './safeguards.js';
 import type { LeaseSettings } from './settings.js';
 
 /** A wide pool is used from its low end, so that restarts do not pile up records to read. */
 const MAX_CHOICES = 1024;
+/** `workerId % PARTS` divides a pool into home and the reserves 1 and 2. */
+export const PARTS = 3;
+export const HOME = 0;
 
-export interface Moment {
-  hostNow: number;
-  storeNow: number | undefined;
+/** The part of the pool that claims come from, and until when. */
+export interface OpenPart {
+  part: number;
+  until: number;
 }
 
-/** Whether the record names a holder that must be left alone. */
-export async function isHeld(
-  { holder, reservedUntil }: StoredLease,
-  store: LeaseSettings['store'],
-  now: number,
-): Promise<boolean> {
-  if (holder === null) return false;
-  return store.local ? store.local.isAlive(holder) : reservedUntil >= now;
+/** Undefined where the pool is not divided: for a fixed worker ID, or a store with no mark. */
+export function openPart({ pool: [min, max] }: LeaseSettings, view: View): OpenPart | undefined {
+  const record = markIn(view.entries.get(MARK_KEY));
+  if (min === max || view.mark === undefined || !record) return undefined;
+  const until = reserveClosesAt(record);
+  return view.storeNow < until ? { part: record.reserve, until } : { part: HOME, until: Infinity };
 }
 
-/** Picks a worker ID at random: a new or released one, or failing that an expired one. */
-export async function chooseWorkerId(
+/** A worker ID that is new, released or long expired, chosen at random from a part or from all. */
+export function freeWorkerId(
   settings: LeaseSettings,
   host: Host,
-  all: StoredLease[],
-  { hostNow, storeNow = hostNow }: Moment,
-): Promise<number> {
-  const [min, max] = settings.pool;
-  const pick = (count: number): number => Math.floor(host.random() * count);
+  view: View,
+  part?: number,
+): number | undefined {
   const isFree = (lease: StoredLease): boolean =>
-    lease.holder === null && lease.reservedUntil <= Math.max(hostNow, storeNow);
-  const taken = all
-    .filter((lease) => lease.datacenterId === settings.datacenterId && !isFree(lease))
-    .filter(({ workerId }) => workerId >= min && workerId <= max)
-    .sort((a, b) => a.workerId - b.workerId);
-
-  const freeCount = max - min + 1 - taken.length;
-  if (freeCount > 0) {
-    // Steps over the taken IDs, so that a wide pool is never listed.
-    const skip = (id: number, lease: StoredLease): number => (lease.workerId <= id ? id + 1 : id);
-    return taken.reduce(skip, min + pick(Math.min(freeCount, MAX_CHOICES)));
+    !isHeld(lease, view.storeNow) &&
+    lease.reservedUntil <= view.hostNow &&
+    (lease.holder === null || isAbandoned(lease, view.storeNow));
+  const taken = new Set(
+    leasesOfPool(settings, view).flatMap((it) => (isFree(it) ? [] : it.workerId)),
+  );
+  const [min, max] = settings.pool;
+  const choices: number[] = [];
+  for (let id = min; id <= max && choices.length < MAX_CHOICES; id++) {
+    if (!taken.has(id) && (part === undefined || id % PARTS === part)) choices.push(id);
   }
-
-  const expired = taken.filter((lease) => lease.reservedUntil < storeNow);
-  while (expired.length > 0) {
-    const [lease] = expired.splice(pick(expired.length), 1);
-    if (!(await isHeld(lease, settings.store, storeNow))) return lease.workerId;
-  }
-  throw min === max ? await workerIdTaken(settings, host, taken[0]) : poolExhausted(settings);
+  return pickFrom(choices, host);
 }
 
-async function workerIdTaken(
-  { store, namespace }: LeaseSettings,
+/** A free worker ID from anywhere in the pool, or failing that one that has only just expired. */
+export function anyWorkerId(settings: LeaseSettings, host: Host, view: View): number {
+  const free = freeWorkerId(settings, host, view);
+  if (free !== undefined) return free;
+  const leases = leasesOfPool(settings, view);
+  const { storeNow } = view;
+  const expired = leases.filter((it) => it.reservedUntil < storeNow && !isHeld(it, storeNow));
+  const [min, max] = settings.pool;
+  if (expired.length > 0) return pickFrom(expired, host)!.workerId;
+  throw min === max ? workerIdTaken(settings, host, leases[0]) : poolExhausted(settings);
+}
+
+function leasesOfPool(
+  { pool: [min, max], datacenterId }: LeaseSettings,
+  view: View,
+): StoredLease[] {
+  return leasesIn(view.entries).filter(
+    (lease) =>
+      lease.datacenterId === datacenterId && lease.workerId >= min && lease.workerId <= max,
+  );
+}
+
+function pickFrom<T>(choices: T[], host: Host): T | undefined {
+  return choices.at(Math.floor(host.random() * choices.length));
+}
+
+function workerIdTaken(
+  { namespace }: LeaseSettings,
   here: Host,
-  { workerId, holder, host, pid, reservedUntil }: StoredLease,
-): Promise<SnowflakeError> {
+  { workerId, holderLives, host, pid, reservedUntil }: StoredLease,
+): SnowflakeError {
   const subject = `Worker ID ${workerId} of namespace "${namespace}"`;
-  const aliveHere = holder !== null && (await store.local?.isAlive(holder));
-  if (aliveHere && pid === here.pid) {
+  if (holderLives && pid === here.pid) {
     return new SnowflakeError(
       'WORKER_ID_IN_USE',
       `${subject} is held by another generator in this process (${host}, PID ${pid}). Create ` +
         'one generator and share it, or close() the first.',
     );
   }
-  const until = aliveHere ? 'for as long as it runs' : `until ${new Date(reservedUntil).toJSON()}`;
+  const remedy =
+    'Give each process its own workerId, or leave workerId out and lease from a store.';
+  const rest = holderLives
+    ? `for as long as it runs. ${remedy}`
+    : `until ${new Date(reservedUntil).toJSON()}. ${remedy} If that process has stopped, its ` +
+      'clock ran ahead of this one, and its IDs may carry that time. Use another workerId until ' +
+      'then. Do not delete the record: those IDs would be issued again.';
   return new SnowflakeError(
     'WORKER_ID_TAKEN',
-    `${subject} is reserved by ${host} (PID ${pid}) ${until}. Give each process its own ` +
-      'workerId, or leave workerId out and lease from a store. If that process has stopped, the ' +
-      "reservation must run out first: check this host's clock.",
+    `${subject} is reserved by ${host} (PID ${pid}) ${rest}`,
   );
 }
 

@@ -1,19 +1,17 @@
 import { SnowflakeError } from '../id/error.js';
-import { type Grant, Lease } from './lease.js';
+import type { Grant } from './claim.js';
+import { FreezeWatch } from './freeze-watch.js';
+import type { Lease } from './lease.js';
+import { leaseOn } from './local-lease.js';
 import type { LeaseContext, LeaseSettings } from './settings.js';
-import { REQUEST_TIMEOUT_MS, storeError } from './store-client.js';
+import { claimPatiently } from './start-up.js';
+import { storeError } from './store-client.js';
 
 const RENEWALS_PER_LEASE = 6;
-const MAX_BEAT_MS = 500;
+/** The keeper looks at the lease and the clock at least this often. */
+const MAX_CHECK_MS = 500;
 /** The least time between attempts that callers set off. */
 const RETRY_MS = 100;
-/** Start-up waits one lease and this long for a worker ID. */
-const START_GRACE_MS = 10_000;
-/** Start-up gives up on a store that has not answered for this long. */
-const START_OUTAGE_MS = 5000;
-/** One attempt can fail on a healthy store: its socket died in a freeze, or the process was busy. */
-const FAILURES_IN_OUTAGE = 2;
-const AFTER_FREEZE_MS = REQUEST_TIMEOUT_MS + 1000;
 
 /** Decides when the lease is claimed, renewed and released, and reports each incident once. */
 export class LeaseKeeper {
@@ -24,21 +22,23 @@ export class LeaseKeeper {
   readonly #settings: LeaseSettings;
   readonly #context: LeaseContext;
   readonly #lease: Lease;
-  readonly #beatMs: number;
-  #cancelBeat: (() => void) | undefined;
+  readonly #freezeWatch: FreezeWatch;
+  readonly #checkMs: number;
+  #state: 'starting' | 'running' | 'closed' = 'starting';
+  #cancelCheck: (() => void) | undefined;
   #attempt: Promise<void> | undefined;
   #attemptedAt = -Infinity;
-  #lastBeatWall = 0;
-  #wokeAt = -Infinity;
-  #failedBeforeWaking = 0;
   #lapseReported = false;
-  #closed = false;
 
   constructor(settings: LeaseSettings, context: LeaseContext) {
-    this.#settings = settings;
     this.#context = context;
-    this.#lease = new Lease(settings, context);
-    this.#beatMs = Math.min(MAX_BEAT_MS, settings.leaseMs / RENEWALS_PER_LEASE);
+    this.#lease = leaseOn(settings, context);
+    this.#settings = this.#lease.settings;
+    this.#checkMs = Math.min(MAX_CHECK_MS, this.#settings.leaseMs / RENEWALS_PER_LEASE);
+    this.#freezeWatch = new FreezeWatch(context.host, 3 * this.#checkMs, {
+      isStale: () => this.lapsed || context.clock.inDoubt,
+      renew: () => this.#renew(),
+    });
   }
 
   get grant(): Grant | undefined {
@@ -47,18 +47,29 @@ export class LeaseKeeper {
 
   get lapsed(): boolean {
     if (!this.grant) return true;
-    if (this.#settings.store.local && !this.failure) return false;
+    if (!this.#lease.needsRenewals && !this.failure) return false;
     return !this.#isReserved(this.#context.clock.now());
   }
 
+  get lapseMessage(): string {
+    const cause = this.failure?.message ?? 'nextIdsAsync() waits for it.';
+    return `No ID can be issued until the lease on a worker ID is renewed. ${cause}`;
+  }
+
   async start(): Promise<void> {
+    const attempt = async (): Promise<void> => {
+      if (this.#state !== 'closed') await this.#track(this.#lease.reserve());
+    };
+    const pace = { leaseMs: this.#settings.leaseMs, pauseMs: this.#checkMs };
     try {
-      await this.#claimFirst();
+      await claimPatiently(attempt, pace, this.#context);
     } catch (error) {
       await this.#release();
       throw error;
     }
-    this.#scheduleBeat();
+    if (this.#state === 'closed') return;
+    this.#state = 'running';
+    this.#check();
   }
 
   /** Whether an ID may carry this timestamp. Only the local store does I/O here. */
@@ -74,35 +85,17 @@ export class LeaseKeeper {
 
   /** Why no ID can be issued. It also sets off an attempt to mend that. */
   lapse(): SnowflakeError {
-    this.#hurry();
+    if (this.#context.host.monotonic() - this.#attemptedAt >= RETRY_MS) void this.#renew();
     return new SnowflakeError('LEASE_LAPSED', this.lapseMessage);
   }
 
-  get lapseMessage(): string {
-    const cause = this.failure?.message ?? 'nextIdsAsync() waits for it.';
-    return `No ID can be issued until the lease on a worker ID is renewed. ${cause}`;
-  }
-
-  /** A short wait for the store if the process has just woken, and none in an outage. */
   afterFreeze(): Promise<void> | undefined {
-    const isStale = (): boolean => this.lapsed || this.#context.clock.inDoubt;
-    const { host } = this.#context;
-    const justWoke = (): boolean =>
-      host.monotonic() - this.#wokeAt < AFTER_FREEZE_MS &&
-      this.failedRenewals - this.#failedBeforeWaking < FAILURES_IN_OUTAGE;
-    this.#noticeFreeze();
-    if (!justWoke() || !isStale()) return undefined;
-    return (async () => {
-      while (!this.#closed && justWoke() && isStale()) {
-        this.#hurry();
-        await host.sleep(5);
-      }
-    })();
+    return this.#freezeWatch.check();
   }
 
   async close(): Promise<void> {
-    this.#closed = true;
-    this.#cancelBeat?.();
+    this.#state = 'closed';
+    this.#cancelCheck?.();
     await this.#attempt?.catch(() => {});
     await this.#release();
   }
@@ -113,86 +106,43 @@ export class LeaseKeeper {
     return (clock.inDoubt ? host.wall() : time) <= (this.grant?.reservedUntil ?? 0);
   }
 
-  async #claimFirst(): Promise<void> {
+  #check(): void {
     const { host, emit } = this.#context;
-    const waitMs = this.#settings.leaseMs + START_GRACE_MS;
-    const startedAt = host.monotonic();
-    let outage = { since: startedAt, failures: 0 };
-    for (let explained = false; !this.#closed; await host.sleep(this.#beatMs)) {
-      try {
-        return await this.#reserve();
-      } catch (error) {
-        const { code, message } = error as SnowflakeError;
-        const now = host.monotonic();
-        if (code === 'STORE_UNAVAILABLE') {
-          if (++outage.failures < FAILURES_IN_OUTAGE || now - outage.since < START_OUTAGE_MS)
-            continue;
-          throw error;
-        }
-        const mayComeFree = code === 'WORKER_ID_TAKEN' || code === 'POOL_EXHAUSTED';
-        if (!mayComeFree || now - startedAt + this.#beatMs > waitMs) throw error;
-        if (!explained) emit('leaseWaiting', `Waiting up to ${waitMs / 1000} s. ${message}`);
-        explained = true;
-        outage = { since: now, failures: 0 };
-      }
-    }
-  }
-
-  #scheduleBeat(): void {
-    if (this.#closed) return;
-    this.#lastBeatWall = this.#context.host.wall();
-    this.#cancelBeat = this.#context.host.schedule(this.#beatMs, () => this.#beat(), {
-      background: true,
-    });
-  }
-
-  #beat(): void {
-    this.#noticeFreeze();
-    if (this.#renewalIsDue()) this.#renew();
+    void this.#freezeWatch.check();
+    if (this.#renewalIsDue()) void this.#renew();
     if (this.failure && this.lapsed && !this.#lapseReported) {
       this.#lapseReported = true;
-      this.#context.emit('leaseLapsed', this.lapseMessage);
+      emit('leaseLapsed', this.lapseMessage);
     }
-    this.#scheduleBeat();
-  }
-
-  #noticeFreeze(): void {
-    const wall = this.#context.host.wall();
-    if (wall - this.#lastBeatWall < 3 * this.#beatMs) return;
-    this.#lastBeatWall = wall;
-    this.#wokeAt = this.#context.host.monotonic();
-    this.#failedBeforeWaking = this.failedRenewals;
+    this.#cancelCheck = host.schedule(this.#checkMs, () => this.#check(), { background: true });
   }
 
   #renewalIsDue(): boolean {
     const { host, clock } = this.#context;
-    const { leaseMs, store } = this.#settings;
+    const { leaseMs } = this.#settings;
     const now = clock.now();
     if (!this.grant || this.failure || clock.inDoubt) return true;
-    if (store.local) return false;
-    const byNextBeat = host.monotonic() + this.#beatMs / 2 - this.#attemptedAt;
-    return (
-      byNextBeat > leaseMs / RENEWALS_PER_LEASE || this.grant.reservedUntil - now < leaseMs / 2
-    );
+    if (!this.#lease.needsRenewals) return false;
+    // Half a check early, so that timers that run a little fast do not skip to the next check.
+    const sinceAttemptMs = host.monotonic() - this.#attemptedAt + this.#checkMs / 2;
+    const leftMs = this.grant.reservedUntil - now;
+    return sinceAttemptMs > leaseMs / RENEWALS_PER_LEASE || leftMs < leaseMs / 2;
   }
 
-  #hurry(): void {
-    const started = this.#cancelBeat !== undefined;
-    if (started && this.#context.host.monotonic() - this.#attemptedAt >= RETRY_MS) this.#renew();
+  /** Joins the attempt that is under way, or starts one. It never rejects. */
+  async #renew(): Promise<void> {
+    if (this.#state !== 'running') return;
+    const renewal = (): Promise<void> =>
+      this.#lease.reserve().then(
+        () => this.#noteSuccess(),
+        (error: unknown) => this.#noteFailure(error),
+      );
+    await (this.#attempt ?? this.#track(renewal()));
   }
 
-  #renew(): void {
-    if (this.#attempt || this.#closed) return;
-    this.#reserve().then(
-      () => this.#noteSuccess(),
-      (error: unknown) => this.#noteFailure(error),
-    );
-  }
-
-  #reserve(): Promise<void> {
+  #track(attempt: Promise<void>): Promise<void> {
     this.#attemptedAt = this.#context.host.monotonic();
-    this.#attempt = this.#lease.reserve().finally(() => (this.#attempt = undefined));
-    return this.#attempt;
+    return (this.#attempt = attempt.finally(() => (this.#attempt = undefined)));
   }
 
   #noteFailure(error: unknown): void {

@@ -1,187 +1,197 @@
-import { SnowflakeError } from '../id/error.js';
-import { chooseWorkerId } from './choose.js';
-import * as records from './records.js';
-import { isHeldBy, newHolder, raisedUntil, releasedUntil } from './safeguards.js';
+import { anyWorkerId, freeWorkerId, HOME, type OpenPart, openPart, PARTS } from './choose.js';
+import { Claim, type Grant } from './claim.js';
+import { Ledger, untilSettled, type View } from './ledger.js';
+import { leaseKey, type LeaseRecord } from './records.js';
+import { mustLeave, newHolder, raisedUntil, releasedUntil } from './safeguards.js';
 import { type LeaseContext, type LeaseSettings, MAX_SKEW_MS } from './settings.js';
-import { StoreClient } from './store-client.js';
-import type { Entry, Snapshot, Write } from './store.js';
+import type { Holder, Write } from './store.js';
 
-/** The right to issue under one worker ID, after `foundUntil` and up to `reservedUntil`. */
-export interface Grant {
-  readonly workerId: number;
-  /** What earlier holders had reserved. */
-  readonly foundUntil: number;
-  /** The last value that the store acknowledged. */
-  readonly reservedUntil: number;
-}
-
-/** One claim, from before its first write, whose reply may be lost, to its release. */
-interface Tenure extends Grant {
-  key: string;
-  holder: string;
-  foundVersion: string | undefined;
-  reservedUntil: number;
-  /** Ends the local store's sign of life. */
-  retract?: () => void;
-}
-
-/** Each conflict means that another write won, so a few rounds settle even a thousand claims. */
-const MAX_ROUNDS = 100;
+/** How often a holder that found no room at home looks again. */
+const LOOK_AGAIN_MS = 600_000;
 
 /**
  * The protocol: reserve time before using it. Every write follows a fresh read, so a write whose
  * reply was lost is found by the next one.
  */
 export class Lease {
-  readonly #settings: LeaseSettings;
-  readonly #context: LeaseContext;
-  readonly #client: StoreClient;
-  #tenure: Tenure | undefined;
-  #grant: Grant | undefined;
+  /** Whether the keeper must renew it ahead of time. */
+  readonly needsRenewals: boolean = true;
+
+  readonly settings: LeaseSettings;
+  protected readonly context: LeaseContext;
+  /** The claim that IDs are issued under. */
+  protected held: Claim | undefined;
+  /** A claim that the store has yet to acknowledge. It takes the place of `held`. */
+  #pending: Claim | undefined;
+  #hasHeld = false;
+  #crowdingReported = false;
+  readonly #ledger: Ledger;
 
   constructor(settings: LeaseSettings, context: LeaseContext) {
-    this.#settings = settings;
-    this.#context = context;
-    this.#client = new StoreClient(settings.store, context.host);
+    this.settings = settings;
+    this.context = context;
+    this.#ledger = new Ledger(settings, context);
   }
 
   get grant(): Grant | undefined {
-    return this.#grant;
+    return this.held;
   }
 
   /** Renews the reservation, or claims a worker ID if none is held. */
-  async reserve(): Promise<void> {
-    for (let round = 0; round < MAX_ROUNDS; round++) {
-      const tenure = (this.#tenure ??= await this.#beginTenure());
-      const { entries, now } = await this.#read(tenure.key);
-      const next = this.#nextReservation(tenure, entries.get(tenure.key), now);
-      if (next && (await this.#client.compareAndSet(next.write))) {
-        return this.#acknowledge(tenure, next.until);
-      }
-    }
-    throw new SnowflakeError(
-      'STORE_UNAVAILABLE',
-      `The lease store refused ${MAX_ROUNDS} writes in a row. Check that it accepts writes.`,
-    );
+  reserve(): Promise<void> {
+    return untilSettled(async () => {
+      const claim = this.#pending ?? this.held ?? (await this.#choose());
+      const view = await this.#read(claim.key);
+      if (!claim.stands(view)) await this.#giveUp(claim, view);
+      else if (mustLeave(claim.leaveAt, view.storeNow)) await this.#planMove(claim);
+      else return this.#extend(claim, view);
+      return false;
+    });
   }
 
-  /** Renews without yielding, if the store is local. */
-  reserveSync(): void {
-    const { store, namespace } = this.#settings;
-    const tenure = this.#tenure;
-    if (!store.local || !tenure) return;
-    const next = this.#nextReservation(tenure, store.local.readSync(namespace, tenure.key));
-    if (next && store.local.compareAndSetSync(next.write)) this.#acknowledge(tenure, next.until);
-  }
+  /** Renews without yielding, where the store allows that. */
+  reserveSync(): void {}
 
   /** Gives back the unused time and disconnects. The caller must have stopped issuing. */
   async release(): Promise<void> {
-    const tenure = this.#tenure;
-    this.#tenure = this.#grant = undefined;
+    const claims = [this.held, this.#pending].filter((claim) => claim !== undefined);
+    this.held = this.#pending = undefined;
     try {
-      // A renewal that timed out can still land between the read and the write.
-      for (let round = 0; tenure && round < MAX_ROUNDS; round++) {
-        const entry = (await this.#read(tenure.key)).entries.get(tenure.key);
-        if (this.#ownedUntil(tenure, entry) === undefined) return;
-        const until = releasedUntil(tenure.foundUntil, this.#context.lastUsed());
-        if (await this.#client.compareAndSet(this.#write(tenure, entry, null, until))) {
-          return this.#context.emit('leaseReleased', `Released worker ID ${tenure.workerId}.`);
-        }
-      }
+      for (const claim of claims) await this.#release(claim);
     } finally {
-      tenure?.retract?.();
-      await this.#client.close();
+      for (const claim of claims) claim.holder.retract();
+      await this.#ledger.close();
     }
   }
 
-  async #beginTenure(): Promise<Tenure> {
-    const { host, clock } = this.#context;
-    const { entries, now } = await this.#read();
-    await this.#agreeOnLayout(entries.get(records.LAYOUT_KEY));
-    const moment = { hostNow: clock.now(), storeNow: now };
-    const workerId = await chooseWorkerId(this.#settings, host, records.leasesIn(entries), moment);
-    const key = records.leaseKey(this.#settings.datacenterId, workerId);
-    const found = records.leaseIn(key, entries.get(key));
-    const holder = newHolder(host);
-    return {
-      workerId,
-      key,
-      holder,
-      foundVersion: found?.version,
-      foundUntil: found?.reservedUntil ?? 0,
-      reservedUntil: 0,
-      retract: await this.#settings.store.local?.announce(holder),
-    };
+  protected async createHolder(token: string): Promise<Holder> {
+    return { name: token, retract() {} };
   }
 
-  async #agreeOnLayout(entry: Entry | undefined): Promise<void> {
-    const { namespace, layout } = this.#settings;
-    const key = records.LAYOUT_KEY;
-    const value = records.layoutRecord(layout);
-    if (!entry && (await this.#client.compareAndSet({ namespace, key, value, version: undefined })))
-      return;
-    entry ??= (await this.#read(key)).entries.get(key);
-    records.assertSameLayout(entry, this.#settings);
+  protected describe(workerId: number): string {
+    return `Leased worker ID ${workerId} from the ${this.settings.store.name} store.`;
   }
 
-  /** The write that claims or renews. There is none, and the tenure ends, if the record is lost. */
-  #nextReservation(
-    tenure: Tenure,
-    entry: Entry | undefined,
-    storeNow = 0,
-  ): { write: Write; until: number } | undefined {
-    const stored = this.#ownedUntil(tenure, entry);
-    if (stored === undefined) {
-      this.#lose(tenure, entry);
-      return undefined;
-    }
-    const hostNow = Math.max(this.#context.clock.now(), this.#context.lastUsed());
+  /** The write that claims or renews, and the time that it reserves. */
+  protected reservation(claim: Claim, view: View): { write: Write; until: number } {
+    const hostNow = Math.max(view.hostNow, this.context.lastUsed());
     // The store's time counts, so that a slow host does not look expired, but only so far that a
     // leap of the store's clock cannot retire the worker ID.
-    const now = Math.max(hostNow, Math.min(storeNow, hostNow + MAX_SKEW_MS));
-    const until = raisedUntil(stored, now + this.#settings.leaseMs);
-    return { write: this.#write(tenure, entry, tenure.holder, until), until };
+    const now = Math.max(hostNow, Math.min(view.storeNow, hostNow + MAX_SKEW_MS));
+    const stored = Math.max(claim.recordIn(view)?.reservedUntil ?? 0, claim.reservedUntil);
+    const until = raisedUntil(stored, now + this.settings.leaseMs);
+    return { write: this.#recordWrite(claim, view, claim.holder.name, until), until };
   }
 
-  /** The record's reservation, if it carries our token or is still as it was when we chose it. */
-  #ownedUntil(tenure: Tenure, entry: Entry | undefined): number | undefined {
-    const stored = records.leaseIn(tenure.key, entry);
-    if (stored && isHeldBy(stored, tenure.holder)) return stored.reservedUntil;
-    const unclaimed = tenure.reservedUntil === 0 && entry?.version === tenure.foundVersion;
-    return unclaimed ? tenure.foundUntil : undefined;
-  }
-
-  #write(tenure: Tenure, entry: Entry | undefined, holder: string | null, until: number): Write {
-    const { name, pid } = this.#context.host;
-    const record: records.LeaseRecord = { holder, reservedUntil: until, host: name, pid };
-    const { namespace } = this.#settings;
-    return { namespace, key: tenure.key, version: entry?.version, value: JSON.stringify(record) };
-  }
-
-  #acknowledge(tenure: Tenure, until: number): void {
-    tenure.reservedUntil = until;
-    if (tenure === this.#grant || tenure !== this.#tenure) return;
-    this.#grant = tenure;
-    const message = `Leased worker ID ${tenure.workerId} from the ${this.#settings.store.name} store.`;
-    this.#context.emit('leaseAcquired', message);
-  }
-
-  #lose(tenure: Tenure, entry: Entry | undefined): void {
-    if (tenure === this.#grant) {
-      const cause = entry
-        ? 'was taken by another process'
-        : 'has vanished from the store. A store that loses records cannot rule out duplicates';
-      const message = `The lease on worker ID ${tenure.workerId} ${cause}. Claiming again.`;
-      this.#context.emit('leaseLost', message);
+  protected acknowledge(claim: Claim, view: View, until: number): void {
+    if (claim.hasGoneBack(view)) {
+      this.context.emit(
+        'storeLostWrites',
+        `The store had lost writes to the lease on worker ID ${claim.workerId}, as in a failover ` +
+          'or a restore. The record is written again.',
+      );
     }
-    tenure.retract?.();
-    if (tenure === this.#tenure) this.#tenure = this.#grant = undefined;
+    claim.acknowledge(until, view);
   }
 
-  async #read(key?: string): Promise<Snapshot> {
-    const rule = this.#context.clock.askReferee();
-    const snapshot = await this.#client.read(this.#settings.namespace, key);
-    if (snapshot.now !== undefined) rule(snapshot.now);
-    return snapshot;
+  async #choose(): Promise<Claim> {
+    const { settings, context } = this;
+    const view = await this.#read();
+    const open = openPart(settings, view);
+    const free = open && freeWorkerId(settings, context.host, view, open.part);
+    const workerId = free ?? anyWorkerId(settings, context.host, view);
+    if (open && free === undefined) this.#reportCrowding();
+    return this.#begin(workerId, open, view);
   }
+
+  /** Begins a claim in the part of the pool that is open now. With no room there, it stays. */
+  async #planMove(claim: Claim): Promise<void> {
+    const { settings, context } = this;
+    const view = await this.#read();
+    const open = openPart(settings, view);
+    if (open && claim.workerId % PARTS !== open.part) {
+      const free = freeWorkerId(settings, context.host, view, open.part);
+      if (free !== undefined) return void (await this.#begin(free, open, view));
+      this.#reportCrowding();
+    }
+    claim.leaveAt = timeToLeave(claim.workerId, open, view);
+  }
+
+  async #begin(workerId: number, open: OpenPart | undefined, view: View): Promise<Claim> {
+    const key = leaseKey(this.settings.datacenterId, workerId);
+    const holder = await this.createHolder(newHolder(this.context.host));
+    const leaveAt = timeToLeave(workerId, open, view);
+    return (this.#pending = new Claim(workerId, key, holder, leaveAt, view));
+  }
+
+  async #extend(claim: Claim, view: View): Promise<boolean> {
+    const { write, until } = this.reservation(claim, view);
+    if (!(await this.#ledger.write(write))) return false;
+    this.acknowledge(claim, view, until);
+    if (claim !== this.#pending) return true;
+
+    const previous = this.held;
+    [this.held, this.#pending, this.#hasHeld] = [claim, undefined, true];
+    this.context.emit('leaseAcquired', this.describe(claim.workerId));
+    // The new lease is sound whether or not this works, and the old one expires by itself.
+    if (previous) await this.#release(previous).catch(() => {});
+    return true;
+  }
+
+  async #giveUp(claim: Claim, view: View): Promise<void> {
+    const wasHeld = claim === this.held;
+    if (wasHeld) this.held = undefined;
+    else this.#pending = undefined;
+    claim.holder.retract();
+    if (claim.isOnRecord(view)) return this.#release(claim);
+    if (!wasHeld) return;
+    const cause = claim.hasGoneBack(view)
+      ? 'ran out, and the store has lost its record'
+      : 'was taken by another process';
+    this.context.emit(
+      'leaseLost',
+      `The lease on worker ID ${claim.workerId} ${cause}. Claiming again.`,
+    );
+  }
+
+  /** A renewal that timed out can still land between the read and the write, hence the rounds. */
+  #release(claim: Claim): Promise<void> {
+    return untilSettled(async () => {
+      const view = await this.#ledger.read(claim.key);
+      if (!claim.isOnRecord(view) && (view.needsSetUp || !claim.stands(view))) return true;
+      const until = releasedUntil(claim.foundUntil, this.context.lastUsed());
+      if (!(await this.#ledger.write(this.#recordWrite(claim, view, null, until)))) return false;
+      this.context.emit('leaseReleased', `Released worker ID ${claim.workerId}.`);
+      return true;
+    });
+  }
+
+  #read(key?: string): Promise<View> {
+    const reservedUntil = this.#hasHeld ? (this.held?.reservedUntil ?? 0) : undefined;
+    return this.#ledger.readPrepared(key, reservedUntil);
+  }
+
+  #recordWrite(claim: Claim, view: View, holder: string | null, reservedUntil: number): Write {
+    const { name, pid } = this.context.host;
+    const record: LeaseRecord = { holder, reservedUntil, host: name, pid };
+    return this.#ledger.replacing(view, claim.key, JSON.stringify(record));
+  }
+
+  #reportCrowding(): void {
+    if (this.#crowdingReported) return;
+    this.#crowdingReported = true;
+    const [min, max] = this.settings.pool;
+    this.context.emit(
+      'poolCrowded',
+      `About a third of the worker IDs from ${min} to ${max} are in use, so none can be kept in ` +
+        'reserve. IDs stay unique unless the store loses writes, as in a failover or a restore. ' +
+        'Allow three worker IDs for each process.',
+    );
+  }
+}
+
+/** Holders at home stay for good, and those in the open reserve until it closes. */
+function timeToLeave(workerId: number, open: OpenPart | undefined, view: View): number {
+  if (!open || workerId % PARTS === HOME) return Infinity;
+  return Math.min(open.until, view.storeNow + LOOK_AGAIN_MS);
 }

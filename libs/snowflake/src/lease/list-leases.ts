@@ -1,7 +1,6 @@
-import { isHeld } from './choose.js';
 import { systemHost } from './host.js';
 import { checkNamespace, DEFAULT_NAMESPACE } from './namespace.js';
-import { leasesIn } from './records.js';
+import { isHeld, leasesIn } from './records.js';
 import { StoreClient } from './store-client.js';
 import type { LeaseStore } from './store.js';
 
@@ -24,12 +23,12 @@ export async function listLeases(
   const { entries, now = Date.now() } = await client
     .read(checkNamespace(namespace))
     .finally(() => client.close());
-  const listings: LeaseListing[] = [];
-  for (const lease of leasesIn(entries)) {
-    const { datacenterId, workerId, holder, host, pid, reservedUntil } = lease;
-    const ended = holder === null ? 'released' : 'expired';
-    const state = (await isHeld(lease, store, now)) ? 'held' : ended;
-    listings.push({ datacenterId, workerId, state, host, pid, reservedUntil });
-  }
-  return listings.sort((a, b) => a.datacenterId - b.datacenterId || a.workerId - b.workerId);
+  return leasesIn(entries)
+    .map((lease): LeaseListing => {
+      const { datacenterId, workerId, holder, host, pid, reservedUntil } = lease;
+      const ended = holder === null ? 'released' : 'expired';
+      const state = isHeld(lease, now) ? 'held' : ended;
+      return { datacenterId, workerId, state, host, pid, reservedUntil };
+    })
+    .sort((a, b) => a.datacenterId - b.datacenterId || a.workerId - b.workerId);
 }

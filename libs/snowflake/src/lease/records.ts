@@ -1,11 +1,20 @@
-// What a store holds for a namespace: one layout record, and one record for each worker ID ever
-// used. Every later release must read this format; docs/guarantee.md describes it.
+// What a store holds for a namespace: the layout, the store's last mark, and a record for each
+// worker ID ever used. Every later release must read this format; docs/stores.md describes it.
 import { SnowflakeError } from '../id/error.js';
 import type { LayoutSpec } from '../id/layout.js';
 import type { LeaseSettings } from './settings.js';
 import type { Entry } from './store.js';
 
 export const LAYOUT_KEY = 'layout';
+export const MARK_KEY = 'mark';
+
+export interface MarkRecord {
+  mark: string;
+  /** When the mark was first seen, in Unix ms. */
+  since: number;
+  /** The `workerId % 3` of the claims made soon after. */
+  reserve: 1 | 2;
+}
 
 export interface LeaseRecord {
   /** A random token, or null once released. */
@@ -19,7 +28,7 @@ export interface LeaseRecord {
 export interface StoredLease extends LeaseRecord {
   datacenterId: number;
   workerId: number;
-  version: string;
+  holderLives: boolean | undefined;
 }
 
 export function leaseKey(datacenterId: number, workerId: number): string {
@@ -33,11 +42,22 @@ export function leaseIn(key: string, entry: Entry | undefined): StoredLease | un
   const { holder, reservedUntil, host, pid } = parseRecord<LeaseRecord>(key, entry);
   if (!Number.isSafeInteger(reservedUntil)) throw damaged(key);
   const [datacenterId, workerId] = [Number(ids[1]), Number(ids[2])];
-  return { holder, reservedUntil, host, pid, datacenterId, workerId, version: entry.version };
+  const { holderLives } = entry;
+  return { holder, reservedUntil, host, pid, datacenterId, workerId, holderLives };
 }
 
 export function leasesIn(entries: Map<string, Entry>): StoredLease[] {
   return [...entries].flatMap(([key, entry]) => leaseIn(key, entry) ?? []);
+}
+
+/** Whether the record names a holder that must be left alone. */
+export function isHeld({ holder, holderLives, reservedUntil }: StoredLease, now: number): boolean {
+  return holder !== null && (holderLives ?? reservedUntil >= now);
+}
+
+export function markIn(entry: Entry | undefined): MarkRecord | undefined {
+  const record = entry && parseRecord<MarkRecord>(MARK_KEY, entry);
+  return Number.isSafeInteger(record?.since) ? record : undefined;
 }
 
 /** The layout record's text. Its fields stand in one order, so that equal layouts match. */
@@ -47,12 +67,9 @@ export function layoutRecord(layout: LayoutSpec): string {
   return JSON.stringify(fields);
 }
 
-export function assertSameLayout(
-  entry: Entry | undefined,
-  { layout, namespace, store }: LeaseSettings,
-): void {
+export function assertSameLayout(entry: Entry, { layout, namespace, store }: LeaseSettings): void {
   const ours = layoutRecord(layout);
-  const stored = entry && layoutRecord(parseRecord<LayoutSpec>(LAYOUT_KEY, entry));
+  const stored = layoutRecord(parseRecord<LayoutSpec>(LAYOUT_KEY, entry));
   if (stored === ours) return;
   throw new SnowflakeError(
     'LAYOUT_MISMATCH',

@@ -18,6 +18,8 @@ export interface LeaseSettings {
 export type LeaseEventName =
   | 'leaseWaiting'
   | 'leaseAcquired'
+  | 'poolCrowded'
+  | 'storeLostWrites'
   | 'renewalFailed'
   | 'leaseLapsed'
   | 'leaseLost'

@@ -5,63 +5,106 @@ import type { LeaseStore, Snapshot, StoreConnection, Write } from './store.js';
 /** Short enough that a hung request and its retry fit in what a 45 s outage leaves of a lease. */
 export const REQUEST_TIMEOUT_MS = 3000;
 
-interface SharedConnection {
-  users: Set<StoreClient>;
-  current?: StoreConnection;
+/** A connection, and the last of the requests that queue for it. */
+interface Line {
+  connection: StoreConnection;
+  last: Promise<unknown>;
+  failure?: SnowflakeError;
 }
 
-const sharedConnections = new WeakMap<LeaseStore, SharedConnection>();
+/** What the generators that were given one store object have in common. */
+interface Shared {
+  users: Set<StoreClient>;
+  line?: Line;
+  /** Learnt from the first connection. A short limit lets a lease recover soon after an outage. */
+  reconnectTimeoutMs?: number;
+}
+
+const sharedByStore = new WeakMap<LeaseStore, Shared>();
 
 /** One user's access to a store: no request hangs, and a failed connection is not used again. */
 export class StoreClient {
   readonly #store: LeaseStore;
   readonly #host: Host;
-  readonly #shared: SharedConnection;
+  readonly #shared: Shared;
 
   constructor(store: LeaseStore, host: Host) {
     this.#store = store;
     this.#host = host;
-    this.#shared = sharedConnections.get(store) ?? { users: new Set() };
-    sharedConnections.set(store, this.#shared);
+    this.#shared = sharedByStore.get(store) ?? { users: new Set() };
+    sharedByStore.set(store, this.#shared);
   }
 
-  read(namespace: string, key?: string): Promise<Snapshot> {
-    return this.#request((connection) => connection.read(namespace, key));
+  read(namespace: string, keys?: string[]): Promise<Snapshot> {
+    return this.#request((connection) => connection.read(namespace, keys));
   }
 
   compareAndSet(write: Write): Promise<boolean> {
     return this.#request((connection) => connection.compareAndSet(write));
   }
 
-  /** Disconnects if no other generator uses the store. */
-  async close(): Promise<void> {
-    const { users, current } = this.#shared;
-    users.delete(this);
-    if (users.size === 0) await this.#inTime(this.#discard(current)).catch(() => {});
+  setUp(): Promise<void> {
+    return this.#request(async (connection) => connection.setUp?.());
   }
 
+  /** Disconnects if no other generator uses the store. */
+  async close(): Promise<void> {
+    const { users, line } = this.#shared;
+    users.delete(this);
+    if (users.size > 0) return;
+    this.#shared.reconnectTimeoutMs = undefined;
+    if (line) await this.#within(REQUEST_TIMEOUT_MS, this.#hangUp(line)).catch(() => {});
+  }
+
+  /** Requests take turns, so that a process needs one connection however many generators it has. */
   async #request<T>(send: (connection: StoreConnection) => Promise<T>): Promise<T> {
     this.#shared.users.add(this);
-    let connection: StoreConnection | undefined;
+    const line = (this.#shared.line ??= this.#open());
+    const reply = line.last.then(() => this.#send(line, send));
+    line.last = reply.catch(() => {});
+    return reply;
+  }
+
+  #open(): Line {
     try {
-      connection = this.#shared.current ??= this.#store.connect();
-      return await this.#inTime(send(connection));
+      return { connection: this.#store.connect(), last: Promise.resolve() };
     } catch (error) {
-      void this.#discard(connection);
       throw storeError(this.#store, error);
     }
   }
 
-  async #discard(connection: StoreConnection | undefined): Promise<void> {
-    if (!connection || connection !== this.#shared.current) return;
-    this.#shared.current = undefined;
-    await connection.close().catch(() => {});
+  async #send<T>(line: Line, send: (connection: StoreConnection) => Promise<T>): Promise<T> {
+    if (line.failure) throw line.failure;
+    try {
+      await this.#ready(line.connection);
+      return await this.#within(REQUEST_TIMEOUT_MS, send(line.connection));
+    } catch (error) {
+      if (error instanceof SnowflakeError) throw error;
+      line.failure = storeError(this.#store, error);
+      void this.#hangUp(line);
+      throw line.failure;
+    }
   }
 
-  #inTime<T>(work: Promise<T>): Promise<T> {
+  async #ready(connection: StoreConnection): Promise<void> {
+    if (!connection.ready) return;
+    const shared = this.#shared;
+    const limitMs = shared.reconnectTimeoutMs ?? this.#store.connectTimeoutMs ?? REQUEST_TIMEOUT_MS;
+    const startedAt = this.#host.monotonic();
+    await this.#within(limitMs, connection.ready());
+    const tookMs = Math.ceil(this.#host.monotonic() - startedAt);
+    shared.reconnectTimeoutMs ??= Math.max(REQUEST_TIMEOUT_MS, 2 * tookMs);
+  }
+
+  async #hangUp(line: Line): Promise<void> {
+    if (line === this.#shared.line) this.#shared.line = undefined;
+    await line.connection.close().catch(() => {});
+  }
+
+  #within<T>(limitMs: number, work: Promise<T>): Promise<T> {
     return new Promise((resolve, reject) => {
-      const cancel = this.#host.schedule(REQUEST_TIMEOUT_MS, () =>
-        reject(new Error(`no answer within ${REQUEST_TIMEOUT_MS} ms`)),
+      const cancel = this.#host.schedule(limitMs, () =>
+        reject(new Error(`no answer within ${limitMs} ms`)),
       );
       work.then(resolve, reject).finally(cancel);
     });

@@ -27,11 +27,14 @@ export function etcdStore(options: IOptions): LeaseStore {
 // The keys have no etcd lease: a record must outlive its holder, or its time is lost with it.
 function connectTo(client: Etcd3): StoreConnection {
   return {
-    async read(namespace, key) {
+    async read(namespace, keys) {
       const prefix = prefixOf(namespace);
-      const range = key ? client.get(prefix + key) : client.getAll().prefix(prefix);
+      const ranges = keys?.map((key) => client.get(prefix + key)) ?? [
+        client.getAll().prefix(prefix),
+      ];
+      const replies = await Promise.all(ranges.map((range) => range.exec()));
       const entries = new Map<string, Entry>();
-      for (const found of (await range.exec()).kvs) {
+      for (const found of replies.flatMap(({ kvs }) => kvs)) {
         const entry = { value: found.value.toString(), version: found.mod_revision };
         entries.set(found.key.toString().slice(prefix.length), entry);
       }

@@ -1,6 +1,7 @@
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { SnowflakeError } from '../id/error.js';
+import { leaseIn } from '../lease/records.js';
 import type { Entry, LeaseStore, StoreConnection, Write } from '../lease/store.js';
 import { announce, isAlive } from './local-liveness.js';
 import { namesIn, readVersioned, writeVersioned } from './versioned-file.js';
@@ -10,23 +11,37 @@ export interface LocalStoreOptions {
   stateDir?: string;
 }
 
+const SET_STATE_DIR =
+  'Set stateDir (SNOWFLAKE_STATE_DIR) to a folder that this process can write and that outlives it.';
+
 /** Leases in files, for the processes of one host. */
 export function localStore({ stateDir = userStateDir() }: LocalStoreOptions = {}): LeaseStore {
   if (typeof stateDir !== 'string' || stateDir === '') {
     throw new SnowflakeError('INVALID_OPTION', 'stateDir must be the path of a folder.');
   }
   const root = resolve(stateDir);
+
+  function onFiles<T>(use: () => T): T {
+    try {
+      return use();
+    } catch (error) {
+      const cause = `The local store cannot use ${root} (${(error as Error).message}).`;
+      throw new SnowflakeError('STORE_NOT_SET_UP', `${cause} ${SET_STATE_DIR}`);
+    }
+  }
   const readSync = (namespace: string, key: string): Entry | undefined =>
-    readVersioned(join(root, namespace, key));
+    onFiles(() => readVersioned(join(root, namespace, key)));
   const compareAndSetSync = ({ namespace, key, version, value }: Write): boolean =>
-    writeVersioned(join(root, namespace, key), version, value);
+    onFiles(() => writeVersioned(join(root, namespace, key), version, value));
 
   const connection: StoreConnection = {
-    async read(namespace, only) {
+    async read(namespace, keys = onFiles(() => namesIn(join(root, namespace)))) {
       const entries = new Map<string, Entry>();
-      for (const key of only ? [only] : namesIn(join(root, namespace))) {
+      for (const key of keys) {
         const entry = readSync(namespace, key);
-        if (entry) entries.set(key, entry);
+        if (!entry) continue;
+        const holder = leaseIn(key, entry)?.holder;
+        entries.set(key, holder ? { ...entry, holderLives: await isAlive(holder) } : entry);
       }
       return { entries };
     },
@@ -43,6 +58,18 @@ export function localStore({ stateDir = userStateDir() }: LocalStoreOptions = {}
 
 function userStateDir(): string {
   const { XDG_STATE_HOME, LOCALAPPDATA } = process.env;
-  const parent = XDG_STATE_HOME || LOCALAPPDATA || join(homedir(), '.local', 'state');
+  const parent = XDG_STATE_HOME || LOCALAPPDATA || join(homeFolder(), '.local', 'state');
   return join(parent, 'nestjs-snowflake-id');
+}
+
+function homeFolder(): string {
+  try {
+    if (homedir() !== '') return homedir();
+  } catch {
+    // HOME is unset and the user has no account entry, as in many containers.
+  }
+  throw new SnowflakeError(
+    'STORE_NOT_SET_UP',
+    `The local store has no home folder to keep its files in. ${SET_STATE_DIR}`,
+  );
 }

@@ -1,98 +1,106 @@
+import { randomInt } from 'node:crypto';
 import type pg from 'pg';
 import { SnowflakeError } from '../id/error.js';
-import type { Entry, LeaseStore, StoreConnection } from '../lease/store.js';
-import { openPool } from './postgres-pool.js';
-import { LEASE_TABLE_SQL } from './postgres-schema.js';
+import type { Entry, LeaseStore, Snapshot, StoreConnection } from '../lease/store.js';
+import { type PostgresDriver, PostgresSession } from './postgres-session.js';
+import {
+  PUBLISHED,
+  readStatements,
+  setUpStatements,
+  writeStatements,
+} from './postgres-statements.js';
 
-// Each request is one statement and keeps no session state, so PgBouncer can pool it in any mode.
-// Values come back as text, out of reach of the app's own type parsers.
-const READ = `
-  SELECT floor(extract(epoch FROM clock_timestamp()) * 1000)::text AS now,
-         coalesce(json_agg(json_build_array(key, record::text)), '[]')::text AS records
-  FROM snowflake_id.leases WHERE namespace = $1 AND ($2::text IS NULL OR key = $2)`;
-
-// With synchronous_commit off, a crash of the server would lose an acknowledged reservation.
-const DURABLY = `RETURNING set_config('synchronous_commit',
-  replace(current_setting('synchronous_commit'), 'off', 'on'), true)`;
-const INSERT = `
-  INSERT INTO snowflake_id.leases (namespace, key, record) VALUES ($1, $2, $3)
-  ON CONFLICT DO NOTHING ${DURABLY}`;
-const UPDATE = `
-  UPDATE snowflake_id.leases SET record = $3
-  WHERE namespace = $1 AND key = $2 AND record = $4::jsonb ${DURABLY}`;
-
-// IF NOT EXISTS alone fails when two sessions race. The lock's number spells "snowflak".
-const SET_UP = `SELECT pg_advisory_xact_lock(8317708060514677099); ${LEASE_TABLE_SQL}`;
+/** pg's own default is to wait for ever. This covers a server that wakes from sleep. */
+const CONNECT_TIMEOUT_MS = 30_000;
 
 const UNDEFINED_TABLE = '42P01';
 const UNDEFINED_SCHEMA = '3F000';
 const UNIQUE_VIOLATION = '23505';
 const INSUFFICIENT_PRIVILEGE = '42501';
-const SERIALIZATION_FAILURE = '40001';
+const LOCK_NOT_AVAILABLE = '55P03';
+const QUERY_CANCELED = '57014';
 
 /** Takes the driver as an argument, so that the Nest module can use the one that TypeORM loaded. */
-export function postgresStoreWith(Pool: typeof pg.Pool, config: pg.PoolConfig): LeaseStore {
+export function postgresStoreWith(driver: PostgresDriver, config: pg.PoolConfig): LeaseStore {
+  const writerLock = randomInt(2 ** 47);
   return {
     name: 'Postgres',
-    connect: () => connectTo(Pool, config),
+    connectTimeoutMs: config.connectionTimeoutMillis || CONNECT_TIMEOUT_MS,
+    connect: () => connectTo(new PostgresSession(driver, config), writerLock),
     howToReset: (namespace) =>
       `run DELETE FROM snowflake_id.leases WHERE namespace = '${namespace}'`,
   };
 }
 
-function connectTo(Pool: typeof pg.Pool, config: pg.PoolConfig): StoreConnection {
-  const { pool, close } = openPool(Pool, config);
-  let settingUp: Promise<unknown> | undefined;
-
-  async function query(text: string, values: unknown[]): Promise<pg.QueryResult> {
+function connectTo(session: PostgresSession, writerLock: number): StoreConnection {
+  /** Undefined if the server answers with one of the `expected` SQLSTATE codes. */
+  async function run<Row extends object>(
+    statements: string[],
+    expected: string[],
+  ): Promise<pg.QueryResult<Row> | undefined> {
     try {
-      return await pool.query(text, values).catch(async (error: unknown) => {
-        ignoring(UNDEFINED_TABLE, UNDEFINED_SCHEMA)(error);
-        settingUp ??= pool.query(SET_UP).finally(() => (settingUp = undefined));
-        await settingUp.catch(ignoring(UNIQUE_VIOLATION));
-        return pool.query(text, values);
-      });
+      return await session.run<Row>(statements);
     } catch (error) {
-      ignoring(INSUFFICIENT_PRIVILEGE)(error);
-      throw notSetUp(error as Error);
+      const failure = error as pg.DatabaseError;
+      if (expected.includes(failure.code ?? '')) return undefined;
+      throw explain(failure) ?? error;
     }
   }
+  const noTable = [UNDEFINED_TABLE, UNDEFINED_SCHEMA];
 
   return {
-    async read(namespace, key) {
-      const { rows } = await query(READ, [namespace, key]);
-      const [{ now, records }] = rows as { now: string; records: string }[];
-      const entries = new Map<string, Entry>();
-      for (const [name, value] of JSON.parse(records) as [string, string][]) {
-        entries.set(name, { value, version: value });
-      }
-      return { entries, now: Number(now) };
+    ready: () => session.ready(),
+    async read(namespace, keys) {
+      const result = await run<ReadRow>(readStatements(namespace, keys), noTable);
+      return result ? toSnapshot(result.rows[0]) : { entries: new Map(), needsSetUp: true };
     },
-    async compareAndSet({ namespace, key, version, value }) {
-      const writing =
-        version === undefined
-          ? query(INSERT, [namespace, key, value])
-          : query(UPDATE, [namespace, key, value, version]);
-      // Where transactions are serializable by default, a lost race is an error.
-      const result = await writing.catch(ignoring(SERIALIZATION_FAILURE));
-      return result?.rowCount === 1;
+    async compareAndSet(write) {
+      return (await run(writeStatements(write, writerLock), noTable))?.rowCount === 1;
     },
-    close,
+    setUp: async () => void (await run(setUpStatements(writerLock), [UNIQUE_VIOLATION])),
+    close: async () => session.close(),
   };
 }
 
-/** A handler that throws again every error but those with these SQLSTATE codes. */
-function ignoring(...codes: string[]): (error: unknown) => undefined {
-  return (error) => {
-    if (!codes.includes((error as pg.DatabaseError).code ?? '')) throw error;
-  };
+interface ReadRow {
+  now: string;
+  mark: string;
+  records: string;
 }
 
-function notSetUp({ message }: Error): SnowflakeError {
-  return new SnowflakeError(
-    'STORE_NOT_SET_UP',
-    `This Postgres role may not create or use the lease table (${message}). Have an ` +
-      'administrator run the output of `snowflake-id sql`, then: GRANT USAGE ON SCHEMA ' +
-      'snowflake_id TO <role>; GRANT SELECT, INSERT, UPDATE ON snowflake_id.leases TO <role>;',
-  );
+function toSnapshot({ now, mark, records }: ReadRow): Snapshot {
+  const entries = new Map<string, Entry>();
+  for (const [key, value] of JSON.parse(records) as [string, string][]) {
+    entries.set(key, { value, version: value });
+  }
+  return { entries, now: Number(now), mark };
+}
+
+/** The errors that a new connection would not mend. */
+function explain({ code, message }: pg.DatabaseError): SnowflakeError | undefined {
+  switch (code) {
+    case LOCK_NOT_AVAILABLE:
+    case QUERY_CANCELED:
+      return new SnowflakeError(
+        'STORE_UNAVAILABLE',
+        `Postgres could not serve the lease in time (${message}). Look for a lock on ` +
+          'snowflake_id.leases, or a synchronous standby that is away.',
+      );
+    case INSUFFICIENT_PRIVILEGE:
+      return new SnowflakeError(
+        'STORE_NOT_SET_UP',
+        `This Postgres role may not create or use the lease table (${message}). Have an ` +
+          'administrator run the output of `snowflake-id sql`, then: GRANT USAGE ON SCHEMA ' +
+          'snowflake_id TO <role>; GRANT SELECT, INSERT, UPDATE ON snowflake_id.leases TO <role>;',
+      );
+    case PUBLISHED:
+      return new SnowflakeError(
+        'STORE_NOT_SET_UP',
+        `The lease table was not made: the publication ${message} would include it, and a ` +
+          'subscriber that lacks the table would stop. Run the output of `snowflake-id sql` on ' +
+          'each subscriber first, and then on this database.',
+      );
+    default:
+      return undefined;
+  }
 }

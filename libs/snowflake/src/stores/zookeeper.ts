@@ -46,7 +46,7 @@ function connectTo(client: zookeeper.Client, acls: zookeeper.ACL[]): StoreConnec
       await connected;
       const folder = `${ROOT}/${namespace}`;
       const [keys = []] = only
-        ? [[only]]
+        ? [only]
         : ((await call<[string[]]>([NO_NODE], (done) => client.getChildren(folder, done))) ?? []);
       const entries = new Map<string, Entry>();
       const readInto = async (key: string): Promise<void> => {

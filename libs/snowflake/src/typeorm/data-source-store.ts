@@ -9,7 +9,7 @@ export function storeOf(dataSource: DataSource): LeaseStore {
   const driver = dataSource.driver as PostgresDriver;
   const { options } = driver;
   const server = options.replication?.master ?? options;
-  return postgresStoreWith((driver.postgres as typeof pg).Pool, {
+  return postgresStoreWith(driver.postgres as typeof pg, {
     connectionString: server.url,
     host: server.host,
     port: server.port,
@@ -17,6 +17,7 @@ export function storeOf(dataSource: DataSource): LeaseStore {
     password: server.password,
     database: server.database,
     ssl: server.ssl as pg.PoolConfig['ssl'],
+    connectionTimeoutMillis: options.connectTimeoutMS,
     application_name: options.applicationName ?? server.applicationName,
     ...(options.extra as pg.PoolConfig | undefined),
   });

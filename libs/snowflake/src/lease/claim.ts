@@ -1,0 +1,68 @@
+import type { View } from './ledger.js';
+import { leaseIn, type StoredLease } from './records.js';
+import { isHeldBy, mayRenew, mustLeave } from './safeguards.js';
+import type { Holder } from './store.js';
+
+/** The right to issue under one worker ID, after `foundUntil` and up to `reservedUntil`. */
+export interface Grant {
+  readonly workerId: number;
+  /** What earlier holders had reserved. */
+  readonly foundUntil: number;
+  /** The last value that the store acknowledged, or 0 before the first. */
+  readonly reservedUntil: number;
+}
+
+/** One hold on a worker ID, from before its first write, whose reply may be lost, to its release. */
+export class Claim implements Grant {
+  readonly foundUntil: number;
+  reservedUntil = 0;
+  readonly #foundVersion: string | undefined;
+  /** The store's mark when it was chosen, and then at each acknowledged write. */
+  #mark: string | undefined;
+
+  constructor(
+    readonly workerId: number,
+    readonly key: string,
+    readonly holder: Holder,
+    /** When to look for a worker ID in the part of the pool that is open then. */
+    public leaveAt: number,
+    chosenIn: View,
+  ) {
+    this.foundUntil = this.recordIn(chosenIn)?.reservedUntil ?? 0;
+    this.#foundVersion = chosenIn.entries.get(key)?.version;
+    this.#mark = chosenIn.mark;
+  }
+
+  recordIn({ entries }: View): StoredLease | undefined {
+    return leaseIn(this.key, entries.get(this.key));
+  }
+
+  /** Whether the record carries this claim's token. */
+  isOnRecord(view: View): boolean {
+    const record = this.recordIn(view);
+    return record !== undefined && isHeldBy(record, this.holder.name);
+  }
+
+  /** Other holders never lower what the store acknowledged to us, so only a lost write does. */
+  hasGoneBack(view: View): boolean {
+    return (this.recordIn(view)?.reservedUntil ?? 0) < this.reservedUntil;
+  }
+
+  /** Whether it is safe to write the record and go on with this worker ID. */
+  stands(view: View): boolean {
+    const markChanged = view.mark !== this.#mark;
+    if (this.reservedUntil === 0) {
+      const untouched = view.entries.get(this.key)?.version === this.#foundVersion;
+      const choiceIsStale = markChanged || mustLeave(this.leaveAt, view.storeNow);
+      return !choiceIsStale && (untouched || this.isOnRecord(view));
+    }
+    const ranOut = Math.max(view.hostNow, view.storeNow) > this.reservedUntil;
+    if (this.isOnRecord(view)) return mayRenew(ranOut, markChanged);
+    return this.hasGoneBack(view) && mayRenew(ranOut, true);
+  }
+
+  acknowledge(reservedUntil: number, { mark }: View): void {
+    this.reservedUntil = reservedUntil;
+    this.#mark = mark;
+  }
+}

@@ -1,0 +1,127 @@
+import { SnowflakeError } from '../id/error.js';
+import * as records from './records.js';
+import { nextReserve } from './safeguards.js';
+import type { LeaseContext, LeaseSettings } from './settings.js';
+import { StoreClient } from './store-client.js';
+import type { Entry, Write } from './store.js';
+
+/** Each conflict means that another write won, so a few rounds settle even a thousand claims. */
+const MAX_ROUNDS = 100;
+
+/** What one read showed. */
+export interface View {
+  entries: Map<string, Entry>;
+  hostNow: number;
+  /** The host's time again, if the store has no clock. */
+  storeNow: number;
+  mark: string | undefined;
+}
+
+/** Repeats a read and a compare-and-set until `round` says that it is done. */
+export async function untilSettled(round: () => Promise<boolean>): Promise<void> {
+  for (let count = 0; count < MAX_ROUNDS; count++) if (await round()) return;
+  throw new SnowflakeError(
+    'STORE_UNAVAILABLE',
+    `The lease store refused ${MAX_ROUNDS} writes in a row. Check that it accepts writes.`,
+  );
+}
+
+/** The records of one namespace. It keeps the two that all generators share up to date. */
+export class Ledger {
+  readonly #settings: LeaseSettings;
+  readonly #context: LeaseContext;
+  readonly #client: StoreClient;
+  #missingSince: number | undefined;
+
+  constructor(settings: LeaseSettings, context: LeaseContext) {
+    this.#settings = settings;
+    this.#context = context;
+    this.#client = new StoreClient(settings.store, context.host);
+  }
+
+  /** Reads one lease record, or all, and changes nothing. */
+  async read(key?: string): Promise<View & { needsSetUp?: boolean }> {
+    const { clock } = this.#context;
+    const keys = key === undefined ? undefined : [records.LAYOUT_KEY, records.MARK_KEY, key];
+    const rule = clock.askReferee();
+    const { entries, now, mark, needsSetUp } = await this.#client.read(
+      this.#settings.namespace,
+      keys,
+    );
+    if (now !== undefined) rule(now);
+    const hostNow = clock.now();
+    return { entries, hostNow, storeNow: now ?? hostNow, mark, needsSetUp };
+  }
+
+  /**
+   * As `read`, once the store is set up and has our layout and its present mark on record.
+   * `reservedUntil` is left out by a generator that has never held a worker ID.
+   */
+  async readPrepared(key: string | undefined, reservedUntil: number | undefined): Promise<View> {
+    let view!: View;
+    await untilSettled(async () => {
+      const { needsSetUp } = (view = await this.read(key));
+      if (needsSetUp) await this.#setUp(view, reservedUntil);
+      else this.#missingSince = undefined;
+      return !needsSetUp && (await this.#hasLayout(view)) && (await this.#hasMark(view));
+    });
+    return view;
+  }
+
+  /** The write that replaces a record as it was seen. */
+  replacing({ entries, mark }: View, key: string, value: string): Write {
+    return {
+      namespace: this.#settings.namespace,
+      key,
+      version: entries.get(key)?.version,
+      mark,
+      value,
+    };
+  }
+
+  write(write: Write): Promise<boolean> {
+    return this.#client.compareAndSet(write);
+  }
+
+  close(): Promise<void> {
+    return this.#client.close();
+  }
+
+  /**
+   * A running generator does this as late as it can. Its table may be missing because a restore is
+   * about to bring it back, and that restore would fail on a table that is already there.
+   */
+  async #setUp({ hostNow }: View, reservedUntil: number | undefined): Promise<void> {
+    const { leaseMs, store } = this.#settings;
+    const monotonic = this.#context.host.monotonic();
+    const missingMs = monotonic - (this.#missingSince ??= monotonic);
+    const isLate = (until: number): boolean =>
+      missingMs >= leaseMs / 6 && until - hostNow < leaseMs / 2;
+    if (reservedUntil === undefined || isLate(reservedUntil)) return this.#client.setUp();
+    throw new SnowflakeError(
+      'STORE_UNAVAILABLE',
+      `The ${store.name} lease table is gone. It is made again shortly, unless a restore brings ` +
+        'it back first.',
+    );
+  }
+
+  async #hasLayout(view: View): Promise<boolean> {
+    const entry = view.entries.get(records.LAYOUT_KEY);
+    if (entry) {
+      records.assertSameLayout(entry, this.#settings);
+      return true;
+    }
+    const layout = records.layoutRecord(this.#settings.layout);
+    await this.write(this.replacing(view, records.LAYOUT_KEY, layout));
+    return false;
+  }
+
+  async #hasMark(view: View): Promise<boolean> {
+    const { mark, storeNow: since, entries } = view;
+    const last = records.markIn(entries.get(records.MARK_KEY));
+    if (mark === undefined || mark === last?.mark) return true;
+    const record: records.MarkRecord = { mark, since, reserve: nextReserve(last) };
+    await this.write(this.replacing(view, records.MARK_KEY, JSON.stringify(record)));
+    return false;
+  }
+}

@@ -1,0 +1,81 @@
+import type { Entry, LeaseStore, Write } from '../../libs/snowflake/src/lease/store.js';
+import { type Machine, START, type World } from './world.js';
+
+const WRITE_REPLIES_LOST = { up: 0, losesSomeWriteReplies: 0.4, losesWriteReplies: 1 };
+
+export class SimulatedStore {
+  records = new Map<string, Entry>();
+  /** How far its clock is from true time. */
+  offset = 0;
+  #writes = 0;
+  #starts = 0;
+
+  constructor(
+    readonly world: World,
+    readonly hasClock = true,
+    readonly hasMark = true,
+  ) {}
+
+  /** As on Postgres: it changes with each start, and when the layout record is written anew. */
+  get mark() {
+    return this.hasMark ? `${this.#starts}-${this.records.get('layout')?.version}` : undefined;
+  }
+
+  restart() {
+    this.#starts++;
+  }
+
+  backUp() {
+    return new Map(this.records);
+  }
+
+  restore(backup: Map<string, Entry>) {
+    this.records = new Map(backup);
+    this.restart();
+  }
+
+  accepts({ key, version, mark }: Write) {
+    return this.records.get(key)?.version === version && mark === this.mark;
+  }
+
+  versionOf(_value: string) {
+    return String(++this.#writes);
+  }
+
+  /** The store as one machine reaches it. */
+  from(machine: Machine): LeaseStore {
+    const send = <T>(isWrite: boolean, apply: () => T) =>
+      new Promise<T>((resolve, reject) => {
+        const { network, requestDelay, writeDelay, replyDelay } = machine;
+        if (network === 'down') return reject(new Error('connection refused'));
+        if (network === 'silent') return;
+        this.world.after(requestDelay + (isWrite ? writeDelay : 0), () => {
+          const result = apply();
+          const lost = isWrite && machine.random() < WRITE_REPLIES_LOST[network];
+          if (!lost) machine.schedule(replyDelay, () => resolve(result));
+        });
+      });
+    return {
+      name: 'simulated',
+      howToReset: () => 'clear it',
+      connect: () => ({
+        read: (_namespace, keys) => send(false, () => this.#read(keys)),
+        compareAndSet: (write) => send(true, () => this.#compareAndSet(write)),
+        close: async () => {},
+      }),
+    };
+  }
+
+  #read(keys = [...this.records.keys()]) {
+    const entries = new Map<string, Entry>();
+    for (const key of keys) if (this.records.has(key)) entries.set(key, this.records.get(key)!);
+    const now = this.hasClock ? START + this.world.time + this.offset : undefined;
+    return { entries, now, mark: this.mark };
+  }
+
+  #compareAndSet(write: Write) {
+    if (!this.accepts(write)) return false;
+    this.records.set(write.key, { value: write.value, version: this.versionOf(write.value) });
+    return true;
+  }
+}
