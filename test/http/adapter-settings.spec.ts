@@ -1,9 +1,8 @@
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
-import { Controller, Get, Res, UseInterceptors } from '@nestjs/common';
+import { Controller, Get, type INestApplication, Res, UseInterceptors } from '@nestjs/common';
 import { SnowflakeInterceptor } from 'nestjs-snowflake-id';
 import { SnowflakeTestingModule } from 'nestjs-snowflake-id/testing';
 import { ID, type RunningApp, startApp, TEXT } from './apps.js';
-import { RouteSchema } from './platform-fastify.js';
 
 class Account {
   readonly #owner = ID;
@@ -39,6 +38,18 @@ describe("Express's settings", () => {
     );
     expect((await server.get('/')).text).toBe(text);
     expect((await server.get('/')).text).toBe(text);
+  });
+
+  it('decide the routing as they do without the module', async () => {
+    const isStrictWith = async (metadata: object) => {
+      await using server = await startApp(
+        'express',
+        { ...metadata, controllers: [Accounts] },
+        (app) => app.getHttpAdapter().getInstance().set('case sensitive routing', true),
+      );
+      return (await server.get('/JSONP')).status === 404;
+    };
+    expect(await isStrictWith({})).toBe(await isStrictWith({ imports: [] }));
   });
 
   it('keep JSONP working', async () => {
@@ -103,33 +114,33 @@ const SCHEMAS: [name: string, response: object, body: unknown, sent: unknown][] 
   ['a bare integer', { 200: integer }, ID, TEXT],
 ];
 
+/** As `@RouteSchema` does, which Nest 10 lacks. */
+function setSchemas(app: INestApplication, responseOf: (url: string) => object) {
+  const fastify = app.getHttpAdapter().getInstance();
+  fastify.addSchema({ $id: 'id', type: 'integer' });
+  fastify.addHook(
+    'onRoute',
+    (route: any) => void (route.schema = { response: responseOf(route.url) }),
+  );
+}
+
 it('refuses a bigint that fits two branches by different types', async () => {
-  @Controller()
-  class Ambiguous {
-    @Get()
-    @RouteSchema({
-      response: {
-        200: { anyOf: [object({ id: integer }), object({ id: string, password: string })] },
-      },
-    })
-    one() {
-      return account;
-    }
-  }
-  await using server = await startApp('fastify', { controllers: [Ambiguous] });
+  const ambiguous = { anyOf: [object({ id: integer }), object({ id: string, password: string })] };
+  await using server = await startApp('fastify', { controllers: [Accounts] }, (app) =>
+    setSchemas(app, () => ({ 200: ambiguous })),
+  );
   const { status, text } = await server.get('/');
   expect(status).toBe(500);
   expect(text).not.toContain('secret');
 });
 
-const controllers = SCHEMAS.map(([, response, body], index) => {
+const controllers = SCHEMAS.map(([, , body], index) => {
   @Controller(String(index))
   class WithSchema {
-    @Get() @RouteSchema({ response }) plain() {
+    @Get() plain() {
       return body;
     }
     @Get('intercepted')
-    @RouteSchema({ response })
     @UseInterceptors(SnowflakeInterceptor)
     intercepted() {
       return body;
@@ -147,7 +158,7 @@ describe.each([
   beforeAll(async () => {
     const imports = [SnowflakeTestingModule.forRoot({ interceptor })];
     server = await startApp('fastify', { imports, controllers }, (app) =>
-      app.getHttpAdapter().getInstance().addSchema({ $id: 'id', type: 'integer' }),
+      setSchemas(app, (url) => SCHEMAS[parseInt(url.slice(1))][1]),
     );
   });
   afterAll(() => server.app.close());

@@ -1,6 +1,6 @@
-import type { INestApplication, ModuleMetadata } from '@nestjs/common';
+import { type INestApplication, Module, type ModuleMetadata } from '@nestjs/common';
+import { NestFactory } from '@nestjs/core';
 import { ExpressAdapter } from '@nestjs/platform-express';
-import { Test } from '@nestjs/testing';
 import { SnowflakeTestingModule } from 'nestjs-snowflake-id/testing';
 import { FastifyAdapter } from './platform-fastify.js';
 
@@ -17,13 +17,12 @@ export async function startApp(
   metadata: ModuleMetadata,
   configure?: (app: INestApplication) => unknown,
 ) {
-  const module = await Test.createTestingModule({
-    imports: [SnowflakeTestingModule.forRoot()],
-    ...metadata,
-  }).compile();
-  const app = module.createNestApplication(
+  @Module({ imports: [SnowflakeTestingModule.forRoot()], ...metadata })
+  class App {}
+  const app = await NestFactory.create(
+    App,
     adapter === 'express' ? new ExpressAdapter() : new FastifyAdapter(),
-    { logger: false, forceCloseConnections: true },
+    { logger: false, forceCloseConnections: true, abortOnError: false },
   );
   await configure?.(app);
   await app.listen(0, '127.0.0.1');
@@ -45,5 +44,5 @@ export async function startApp(
   };
 }
 
-/** Nest 11 has no Standard Schema support and does not send streams that a route returns. */
+/** Nest 10 and 11 have no Standard Schema support and do not send streams that a route returns. */
 export const isNest12 = 'StandardSchemaValidationPipe' in (await import('@nestjs/common'));

@@ -5,6 +5,7 @@ import {
   Controller,
   Get,
   HttpException,
+  type MiddlewareConsumer,
   Param,
   UseGuards,
 } from '@nestjs/common';
@@ -30,6 +31,12 @@ class Failing {
   guard() {}
   @Get('plain') plain() {
     return 'plain';
+  }
+}
+
+class ThrowingMiddleware {
+  use() {
+    throw failure('LEASE_LAPSED');
   }
 }
 
@@ -99,6 +106,40 @@ describe.each(ADAPTERS)('Availability on %s', (adapter) => {
       expect(await own.get('/nowhere')).toMatchObject({ status: 404, text: `{"id":"${TEXT}"}` });
     },
   );
+
+  it("gives a guard's error to the app's own filter as it is", async () => {
+    @Catch()
+    class Own {
+      catch(error: SnowflakeError, host: ArgumentsHost) {
+        host
+          .switchToHttp()
+          .getResponse()
+          .status(error.unavailable ? 503 : 500)
+          .send({ code: error.code });
+      }
+    }
+    await using own = await startApp(adapter, { controllers: [Failing] }, (app) =>
+      app.useGlobalFilters(new Own()),
+    );
+    expect(await own.get('/guard/CLOSED')).toMatchObject({
+      status: 503,
+      text: '{"code":"CLOSED"}',
+    });
+  });
+
+  it("gives a middleware's error its status", async () => {
+    class Throwing {
+      configure(consumer: MiddlewareConsumer) {
+        consumer.apply(ThrowingMiddleware).forRoutes(Failing);
+      }
+    }
+    const imports = [SnowflakeTestingModule.forRoot(), { module: Throwing }];
+    await using own = await startApp(adapter, { imports, controllers: [Failing] });
+    expect(await own.get('/plain')).toMatchObject({
+      status: 503,
+      text: expect.not.stringContaining('db-1'),
+    });
+  });
 
   it('holds a request after a freeze, ahead of the middleware', async () => {
     let renewed!: () => void;

@@ -16,7 +16,7 @@ class StringDto {
   @IsSnowflakeId() id!: string;
 }
 class Filter {
-  @IsOptional() @IsSnowflakeId({ each: true }) ids?: bigint[];
+  @IsOptional() @IsSnowflakeId({ each: true, type: 'bigint' }) ids?: bigint[];
 }
 
 @Controller()
@@ -28,6 +28,14 @@ class Inputs {
     return seen(id);
   }
   @Get('number/:id') number(@Param('id', ParseSnowflakePipe) id: number) {
+    return seen(id);
+  }
+  @Get('indexed/:id') indexed(@Param('id', ParseSnowflakePipe) id: StringDto['id']) {
+    return seen(id);
+  }
+  @Get('union') union(
+    @Query('id', new ParseSnowflakePipe({ optional: true, type: 'bigint' })) id: bigint | undefined,
+  ) {
     return seen(id);
   }
   @Get('filter') filter(@Query() { ids }: Filter) {
@@ -56,6 +64,14 @@ class Inputs {
     return seen(id);
   }
 }
+
+/** The ValidationPipe of Nest 10 and 11 fails on a `bigint` parameter that is missing or an object. */
+const validatesBigints = await new ValidationPipe()
+  .transform(undefined, { type: 'query', metatype: BigInt as any })
+  .then(
+    () => true,
+    () => false,
+  );
 
 const WAYS = [
   ['pipe', 'bigint'],
@@ -109,12 +125,15 @@ describe.each(
       const { text } = await server.post(`/${way}`, `{"id":${json}}`);
       expect(text).toBe(`{"seen":"${type} ${id}"}`);
     }
+    const failsEarly = !validatesBigints && ['pipe', 'schema'].includes(way);
     for (const [json, cause] of REFUSED) {
       const { status, text } = await server.post(`/${way}`, `{"id":${json}}`);
-      expect({ status, text }).toEqual({ status: 400, text: expect.stringContaining(cause) });
+      if (failsEarly && typeof JSON.parse(json) === 'object')
+        expect(status).toBeGreaterThanOrEqual(400);
+      else expect({ status, text }).toEqual({ status: 400, text: expect.stringContaining(cause) });
       expect(text.length).toBeLessThan(400);
     }
-    expect((await server.post(`/${way}`, '{}')).status).toBe(400);
+    expect((await server.post(`/${way}`, '{}')).status).toBe(failsEarly ? 500 : 400);
   });
 
   it('reads path and query parameters', async () => {
@@ -125,9 +144,17 @@ describe.each(
       message: expect.stringMatching(/^id: /),
     });
     expect(await read(`/optional?id=${TEXT}`)).toEqual(seen(ID));
-    expect(await read('/optional')).toEqual(seen(undefined));
+    expect(await read('/optional')).toMatchObject(
+      validatesBigints ? seen(undefined) : { statusCode: 500 },
+    );
+    expect(await read(`/union?id=${TEXT}`)).toEqual(seen(ID));
+    expect(await read('/union')).toEqual(seen(undefined));
     expect((await server.get('/optional?id=')).status).toBe(400);
-    expect((await server.get('/optional?id=1&id=2')).status).toBe(400);
+    expect((await server.get('/union?id=1&id=2')).status).toBe(400);
+  });
+
+  it('refuses a parameter whose type cannot be read', async () => {
+    expect((await server.get(`/indexed/${TEXT}`)).status).toBe(500);
   });
 
   it('reads lists', async () => {
@@ -150,6 +177,27 @@ it('refuses an unknown type, and a DTO property declared as a number', () => {
     }
     return Rounding;
   }).toThrow('Declare it as a string or a bigint');
+});
+
+it('names the `type` option where the declared type cannot be read', () => {
+  const pipe = new ParseSnowflakePipe();
+  const advice = /type of id cannot be read.*`type` option/;
+  expect(() => pipe.transform(TEXT, { type: 'param', data: 'id', metatype: Object })).toThrow(
+    advice,
+  );
+  expect(() => pipe.transform(TEXT, { type: 'param', data: 'id' })).toThrow(advice);
+  expect(() => {
+    class Indexed {
+      @IsSnowflakeId() id!: StringDto['id'];
+    }
+    return Indexed;
+  }).toThrow(advice);
+  expect(() => {
+    class List {
+      @IsSnowflakeId({ each: true }) id!: string[];
+    }
+    return List;
+  }).toThrow(advice);
 });
 
 it('is a Standard Schema, called or not', () => {

@@ -20,7 +20,7 @@ import { APP_INTERCEPTOR, Reflector } from '@nestjs/core';
 import { Exclude, Expose } from 'class-transformer';
 import { SnowflakeInterceptor } from 'nestjs-snowflake-id';
 import { SnowflakeTestingModule } from 'nestjs-snowflake-id/testing';
-import { of } from 'rxjs';
+import { map, of } from 'rxjs';
 import { z } from 'zod';
 import { eventually } from '../support/processes.js';
 import { ADAPTERS, ID, isNest12, type RunningApp, startApp, TEXT } from './apps.js';
@@ -130,6 +130,22 @@ class Bodies {
     await setTimeout(30);
     throw new ConflictException({ id: ID });
   }
+  @Sse('guarded-events')
+  @UseGuards({
+    canActivate: () => setTimeout(30).then(() => Promise.reject(new ConflictException({ id: ID }))),
+  })
+  guardedEvents() {}
+  @Get('iterable') iterable() {
+    return { page: 1, [Symbol.asyncIterator]: () => yielding() };
+  }
+  @Get('piped') piped() {
+    return Readable.from(['a', 'b']);
+  }
+  @Get('envelope')
+  @UseInterceptors({ intercept: (_, next) => next.handle().pipe(map((data) => ({ data }))) })
+  envelope() {
+    return yielding({ id: ID });
+  }
   @Sse('events') events() {
     return of({ data: { id: ID }, id: ID, type: 'made' }, new Tick(), { data: ID }, { data: 'hi' });
   }
@@ -161,8 +177,8 @@ describe.each(ADAPTERS)('JSON out on %s', (adapter) => {
 
   it.each([
     ['/thrown', 409, JSON_TYPE, ROW],
-    ['/no-events', 409, JSON_TYPE, ROW],
     ['/guarded', 409, JSON_TYPE, ROW],
+    ['/guarded-events', 409, JSON_TYPE, ROW],
     ['/res', 202, JSON_TYPE, ROW],
     ['/res-bare', 200, JSON_TYPE, `"${TEXT}"`],
     ['/text', 200, 'text/plain', TEXT],
@@ -177,6 +193,10 @@ describe.each(ADAPTERS)('JSON out on %s', (adapter) => {
     expect(dataOf((await server.get('/late-events')).text)).toEqual([ROW]);
   });
 
+  it('sends an error event if an @Sse() handler throws after its headers', async () => {
+    expect((await server.get('/no-events')).text).toMatch(/event: error\n[^]*Conflict/);
+  });
+
   it("changes neither the handler's objects nor BigInt", async () => {
     await server.get('/case/a cached object');
     expect(cached).toEqual({ id: ID, items: [{ id: ID }] });
@@ -188,11 +208,25 @@ describe.each(ADAPTERS)('JSON out on %s', (adapter) => {
     expect((await server.get('/case/an object')).text).toBe(ROW);
   });
 
+  it('refuses SnowflakeInterceptor in an app without the module', async () => {
+    await using bare = await startApp(adapter, { imports: [], controllers: [Bodies] });
+    expect((await bare.get('/intercepted/a bare bigint')).status).toBe(500);
+  });
+
   it('leaves an app with interceptor: false alone', async () => {
     expect((await optedOut.get('/case/an object')).status).toBe(500);
   });
 
-  if (isNest12) {
+  if (!isNest12) {
+    it('leaves a stream to be sent as it would have been', async () => {
+      expect((await server.get('/iterable')).text).toBe('{"page":1}');
+      if (adapter === 'fastify') expect((await server.get('/piped')).text).toBe('ab');
+    });
+  } else {
+    it('converts a stream in an envelope', async () => {
+      expect((await server.get('/envelope')).text).toBe(`${ROW}\n`);
+    });
+
     it('destroys an idle stream when its client leaves', async () => {
       const reader = (await fetch(`${server.url}/idle`)).body!.getReader();
       await reader.read();
@@ -236,6 +270,8 @@ describe.each(ADAPTERS)("Nest's serializers on %s", (adapter) => {
       'by useGlobalInterceptors': () => startApp(adapter, { controllers: users() }, (app) => app.useGlobalInterceptors(new Serializer(new Reflector()))),
       'on the controller': () => startApp(adapter, { controllers: users(Serializer) }),
       'before SnowflakeInterceptor': () => startApp(adapter, { controllers: users(SnowflakeInterceptor), providers: [global(Serializer)] }),
+      'before SnowflakeInterceptor, under interceptor: false': () => startApp(adapter, { imports: [SnowflakeTestingModule.forRoot({ interceptor: false })], controllers: users(Serializer, SnowflakeInterceptor) }),
+      'in a module that comes first': () => startApp(adapter, { imports: [{ module: class First {}, global: true, providers: [global(Serializer)] }, SnowflakeTestingModule.forRoot()], controllers: users() }),
       'after SnowflakeInterceptor': () => startApp(adapter, { controllers: users(Serializer), providers: [global(SnowflakeInterceptor)] }),
     };
 

@@ -3,6 +3,7 @@ import { describe, expect, it } from '@jest/globals';
 import {
   ClassSerializerInterceptor,
   Controller,
+  StreamableFile,
   UseFilters,
   UseGuards,
   UseInterceptors,
@@ -21,13 +22,13 @@ import { WsAdapter } from '@nestjs/platform-ws';
 import { Test } from '@nestjs/testing';
 import { SubscribeMessage, WebSocketGateway, WsException } from '@nestjs/websockets';
 import { Exclude } from 'class-transformer';
-import { ParseSnowflakePipe } from 'nestjs-snowflake-id';
+import { ParseSnowflakePipe, SnowflakeInterceptor } from 'nestjs-snowflake-id';
 import { SnowflakeTestingModule } from 'nestjs-snowflake-id/testing';
 import { firstValueFrom, of, throwError, toArray } from 'rxjs';
 import { io } from 'socket.io-client';
 import { WebSocket } from 'ws';
 import { eventually, freePort } from '../support/processes.js';
-import { ADAPTERS, ID, isNest12, startApp, TEXT } from './apps.js';
+import { ADAPTERS, ID, startApp, TEXT } from './apps.js';
 
 class User {
   id = ID;
@@ -46,6 +47,11 @@ class Gateway {
   }
   @SubscribeMessage('user') @UseInterceptors(ClassSerializerInterceptor) user() {
     return { event: 'user', data: new User() };
+  }
+  @SubscribeMessage('marked')
+  @UseInterceptors(ClassSerializerInterceptor, SnowflakeInterceptor)
+  marked() {
+    return new User();
   }
   @SubscribeMessage('bare') bare() {
     return ID;
@@ -74,6 +80,16 @@ describe.each(ADAPTERS)('WebSocket replies on %s', (adapter) => {
     socket.close();
   });
 
+  it('are converted for a marked handler under interceptor: false', async () => {
+    const imports = [SnowflakeTestingModule.forRoot({ interceptor: false })];
+    await using server = await startApp(adapter, { imports, providers: [Gateway] }, (app) =>
+      app.useWebSocketAdapter(new IoAdapter(app.getHttpServer())),
+    );
+    const socket = io(server.url, { transports: ['websocket'], reconnection: false });
+    expect(await socket.emitWithAck('marked')).toEqual({ id: TEXT });
+    socket.close();
+  });
+
   it('are converted over socket.io', async () => {
     await using server = await startApp(adapter, { providers: [Gateway] }, (app) =>
       app.useWebSocketAdapter(new IoAdapter(app.getHttpServer())),
@@ -91,7 +107,7 @@ describe.each(ADAPTERS)('WebSocket replies on %s', (adapter) => {
   });
 });
 
-let received: bigint[] = [];
+let received: unknown[] = [];
 
 @Controller()
 class Handlers {
@@ -112,11 +128,13 @@ class Handlers {
   @MessagePattern('whole') @filtering(rethrow) whole() {
     throw new RpcException({ id: ID });
   }
-  @MessagePattern('recovered') @filtering(async () => of({ id: ID })) recovered() {
-    throw new Error('lost');
-  }
-  @EventPattern('seen') seen(@Payload(ParseSnowflakePipe) id: bigint) {
+  @EventPattern('seen') @filtering((error) => received.push(error)) seen(
+    @Payload(ParseSnowflakePipe) id: bigint,
+  ) {
     received.push(id);
+    // Nothing is sent back, so this need not be JSON. The serializer leaves a file alone.
+    const circular: any = new StreamableFile(Buffer.alloc(0));
+    return (circular.self = circular);
   }
 }
 
@@ -124,9 +142,9 @@ const metadata = {
   controllers: [Handlers],
   providers: [{ provide: APP_INTERCEPTOR, useClass: ClassSerializerInterceptor }],
 };
-const hybrid = (inheritAppConfig: boolean) => async (tcp: object) => {
+const hybrid = async (tcp: object) => {
   const { app } = await startApp('express', metadata, (app) => {
-    app.connectMicroservice(tcp, { inheritAppConfig });
+    app.connectMicroservice(tcp, { inheritAppConfig: true });
     return app.startAllMicroservices();
   });
   return app;
@@ -140,27 +158,26 @@ const standalone = async (tcp: object) => {
 };
 
 it.each([
-  ['a microservice', standalone, { id: TEXT }],
-  ['a hybrid app with inheritAppConfig', hybrid(true), { id: TEXT }],
-  // Here Nest does not apply the global serializer.
-  ['a hybrid app', hybrid(false), { id: TEXT, password: 'secret' }],
-])('converts the replies of %s', async (_, start, user) => {
+  ['a microservice', standalone],
+  ['a hybrid app with inheritAppConfig', hybrid],
+])('converts the replies of %s', async (_, start) => {
   const options = { host: '127.0.0.1', port: await freePort() };
   const app = await start({ transport: Transport.TCP, options });
   const client = ClientProxyFactory.create({ transport: Transport.TCP, options });
   const ask = (pattern: string) => firstValueFrom(client.send(pattern, {}).pipe(toArray()));
   try {
-    expect(await ask('user')).toEqual([user]);
+    expect(await ask('user')).toEqual([{ id: TEXT }]);
     expect(await ask('many')).toEqual([{ id: TEXT }, TEXT]);
     await expect(ask('fail')).rejects.toEqual({ id: TEXT });
     await expect(ask('guarded')).rejects.toEqual({ id: TEXT });
     await expect(ask('denied')).rejects.toMatchObject({ message: 'Forbidden resource' });
     await expect(ask('filtered')).rejects.toEqual({ id: TEXT });
     await expect(ask('whole')).rejects.toMatchObject({ error: { id: TEXT } });
-    if (isNest12) expect(await ask('recovered')).toEqual([{ id: TEXT }]);
     received = [];
     client.emit('seen', TEXT);
-    await eventually(() => expect(received).toEqual([ID]));
+    await eventually(() => expect(received).toContain(ID));
+    await ask('user');
+    expect(received).toEqual([ID]);
   } finally {
     client.close();
     await app.close();

@@ -8,4 +8,4 @@ const path = createRequire(middie).resolve('path-to-regexp');
 const pathToRegexp = await import(path);
 jest.doMock(path, () => pathToRegexp);
 
-export const { FastifyAdapter, RouteSchema } = await import('@nestjs/platform-fastify');
+export const { FastifyAdapter } = await import('@nestjs/platform-fastify');

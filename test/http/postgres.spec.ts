@@ -59,6 +59,19 @@ describeWith('postgresql')('On Postgres', () => {
     expect(await query(url, "SELECT FROM pg_namespace WHERE nspname = 'snowflake_id'")).toEqual([]);
   });
 
+  it('lets one app after another insert into a database that persists', async () => {
+    const url = await postgres.createDatabase();
+    for (const count of [1, 2, 3]) {
+      const builder = Test.createTestingModule({
+        imports: [typeOrm(url), SnowflakeModule.forRoot()],
+      });
+      const app = await withTestIds(builder, { startAt: new Date() }).compile();
+      await app.get(DataSource).manager.insert(Note, {});
+      expect(await app.get(DataSource).manager.count(Note)).toBe(count);
+      await app.close();
+    }
+  });
+
   describe.each(ADAPTERS)('and %s', (adapter) => {
     const start = async (storePort: number) => {
       const url = await postgres.createDatabase();

@@ -48,6 +48,15 @@ it("replaces the generator of an app, and keeps the app's layout", async () => {
   expect(connect).not.toHaveBeenCalled();
 });
 
+it("keeps the layout of an app's own generator", async () => {
+  const generator = createTestGenerator({ layout: 'safe53' });
+  const builder = Test.createTestingModule({ imports: [SnowflakeModule.forRoot({ generator })] });
+  const app = await withTestIds(builder).compile();
+  expect(app.get(SnowflakeService)).not.toBe(generator);
+  expect(app.get(SnowflakeService).nextId()).toBe(generator.nextId());
+  await app.close();
+});
+
 it.each(Object.keys(layouts) as LayoutName[])('gives rising IDs on %s', (layout) => {
   const ids = createTestGenerator({ layout }).nextIds(70_000);
   expect(ids.every((id, index) => id > (ids[index - 1] ?? 0n))).toBe(true);

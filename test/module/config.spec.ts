@@ -77,7 +77,7 @@ describe('snowflakeConfig', () => {
     }
   });
 
-  it('configures the module without ConfigModule.forRoot()', async () => {
+  it('configures the module without ConfigModule', async () => {
     read({ SNOWFLAKE_WORKER_ID: '5', SNOWFLAKE_STATE_DIR: stateDir() });
     const app = await boot([SnowflakeModule.forRootAsync(snowflakeConfig.asProvider())]);
     expect(app.get(SnowflakeService).status().workerId).toBe(5);

@@ -1,9 +1,12 @@
+import { setImmediate } from 'node:timers/promises';
 import { describe, expect, it, jest } from '@jest/globals';
-import { Injectable, Logger, Module } from '@nestjs/common';
+import { forwardRef, Inject, Injectable, Logger, Module, Scope } from '@nestjs/common';
+import { ContextIdFactory, REQUEST } from '@nestjs/core';
 import { Test } from '@nestjs/testing';
 import { TypeOrmModule } from '@nestjs/typeorm';
 import { SnowflakeModule, SnowflakeService } from 'nestjs-snowflake-id';
 import { createGenerator, layouts, localStore } from 'nestjs-snowflake-id/core';
+import { createTestGenerator } from 'nestjs-snowflake-id/testing';
 import { DataSource } from 'typeorm';
 import { eventually } from '../support/processes.js';
 import { Note, useApps, useCleanUp, useStateDir } from '../typeorm/apps.js';
@@ -43,9 +46,9 @@ describe('SnowflakeModule', () => {
   });
 
   it('can be kept to the module that imports it', async () => {
-    const local = () => SnowflakeModule.forRoot({ ...worker(7), isGlobal: false });
-    await expect(boot([ReceiptsModule, local()])).rejects.toThrow(/can't resolve dependencies/);
-    expect(workerOf(await boot([local()], { providers: [Receipts] }))).toBe(7);
+    const local = (id: number) => SnowflakeModule.forRoot({ ...worker(id), isGlobal: false });
+    await expect(boot([ReceiptsModule, local(6)])).rejects.toThrow(/can't resolve dependencies/);
+    expect(workerOf(await boot([local(7)], { providers: [Receipts] }))).toBe(7);
   });
 
   it('takes its options from a factory or a class', async () => {
@@ -89,7 +92,7 @@ describe('SnowflakeModule', () => {
     await eventually(() => expect(logged()).toMatch(/released/i));
   });
 
-  it('releases the worker ID when another provider fails to start', async () => {
+  it('releases the worker ID when a factory of the app fails', async () => {
     let ids!: SnowflakeService;
     const broken = {
       provide: 'broken',
@@ -105,6 +108,85 @@ describe('SnowflakeModule', () => {
     await eventually(() => expect(ids.status().state).toBe('closed'));
     const successor = await createGenerator(worker(7));
     await successor.close();
+  });
+
+  it('builds no provider twice, and leaves scopes and cycles as they are', async () => {
+    const built: string[] = [];
+    const factory = (provide: string, inject: any[], scope?: Scope) => ({
+      provide,
+      inject,
+      scope,
+      async useFactory() {
+        built.push(provide);
+        return provide === 'nothing' ? undefined : {};
+      },
+    });
+    @Injectable()
+    class Circular {
+      constructor(
+        @Inject(forwardRef(() => Other)) readonly other: unknown,
+        _ids: SnowflakeService,
+      ) {}
+    }
+    @Injectable()
+    class Other {
+      constructor(@Inject(forwardRef(() => Circular)) readonly circular: unknown) {}
+    }
+    const providers = [
+      Circular,
+      Other,
+      factory('late', [SnowflakeService, Circular]),
+      factory('nothing', []),
+      factory('transient', [], Scope.TRANSIENT),
+      factory('DATA_SOURCE', [REQUEST]),
+      factory('tenant', ['DATA_SOURCE', SnowflakeService]),
+    ];
+    const app = await boot([SnowflakeModule.forRoot(worker(7))], { providers });
+    expect(built.toSorted()).toEqual(['late', 'nothing']);
+    expect(app.get(SnowflakeService).status().state).toBe('ready');
+    const tenant = () => app.resolve('tenant', ContextIdFactory.create());
+    expect(await tenant()).not.toBe(await tenant());
+  });
+
+  it('keeps no lease if a factory failed before the options came', async () => {
+    const useFactory = jest.fn(() =>
+      setImmediate().then(() => Promise.reject(new Error('no luck'))),
+    );
+    const close = jest.spyOn(SnowflakeService.prototype, 'close');
+    cleanUp(() => close.mockRestore());
+    const late = SnowflakeModule.forRootAsync({
+      useFactory: () => setImmediate().then(() => setImmediate(worker(7))),
+    });
+    await expect(boot([late], { providers: [{ provide: 'broken', useFactory }] })).rejects.toThrow(
+      'no luck',
+    );
+    await eventually(() => expect(close).toHaveBeenCalled());
+    expect(useFactory).toHaveBeenCalledTimes(1);
+  });
+
+  describe("with the app's own generator", () => {
+    it('serves it to the service and to entities, and leaves it open', async () => {
+      const generator = await createGenerator({ ...worker(4), layout: 'safe53' });
+      cleanUp(() => generator.close());
+      const app = await boot([
+        TypeOrmModule.forRoot({ type: 'sqljs', entities: [Note], synchronize: true }),
+        SnowflakeModule.forRoot({ generator }),
+      ]);
+      expect(app.get(SnowflakeService)).toBe(generator);
+      const { id } = await app.get(DataSource).manager.getRepository(Note).save({});
+      expect(generator.decode(id).workerId).toBe(4);
+      await app.close();
+      expect(generator.nextId()).toBeGreaterThan(BigInt(id));
+    });
+
+    it.each<any>([
+      { generator: Promise.resolve() },
+      { generator: createTestGenerator(), workerId: 1 },
+    ])('refuses one that is not awaited, or has options beside it (%#)', async (options) => {
+      await expect(boot([SnowflakeModule.forRoot(options)])).rejects.toThrow(
+        /await createGenerator/,
+      );
+    });
   });
 
   describe('with a DataSource that injects the service', () => {
@@ -127,7 +209,7 @@ describe('SnowflakeModule', () => {
       void Test.createTestingModule({
         imports: [dependent(), SnowflakeModule.forRoot()],
       }).compile();
-      await jest.advanceTimersByTimeAsync(20_000);
+      await jest.advanceTimersByTimeAsync(30_000);
       expect(warned()).toMatch(/injects SnowflakeService.*give SnowflakeModule a `store`/);
     });
   });

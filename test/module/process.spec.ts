@@ -25,6 +25,22 @@ it('runs without loading TypeORM, pg or @nestjs/config, and keeps no process ali
   expect(await run('bare-app.cjs', stateDir())).toEqual({ workerId: 3, peers: [] });
 });
 
+it('gives the test generator without loading Nest', async () => {
+  expect(await run('no-nest.cjs')).toEqual({ id: '1874244142494646272', peers: [] });
+});
+
+it.each(['express', 'fastify'])("changes none of Nest's classes on %s", async (platform) => {
+  const { watched, ...report } = await run('untouched-nest.mjs', stateDir(), platform);
+  expect(report).toEqual({
+    changed: [],
+    interceptors: ['GlobalInterceptor', 'Own'],
+    body: '{"id":"1"}',
+  });
+  expect(watched).toEqual(
+    expect.arrayContaining(['InterceptorsContextCreator', 'ExceptionsHandler']),
+  );
+});
+
 it.each(['esm', 'commonjs'])('works across both copies, with %s loaded first', async (first) => {
   expect(await run('both-copies.mjs', stateDir(), first)).toEqual({
     copies: 2,

@@ -65,8 +65,15 @@ export function useApps() {
   return async (imports: ModuleMetadata['imports'], rest: ModuleMetadata = {}) => {
     const app = await Test.createTestingModule({ imports, ...rest }).compile();
     app.useLogger(false);
-    cleanUp(() => app.close());
-    return app.init();
+    const started = app.init();
+    // After a failed start, close() of Nest 11 throws that failure again.
+    cleanUp(() =>
+      started.then(
+        () => app.close(),
+        () => app.close().catch(() => {}),
+      ),
+    );
+    return started;
   };
 }
 

@@ -1,8 +1,12 @@
-import { describe, expect, it } from '@jest/globals';
+import { describe, expect, it, jest } from '@jest/globals';
 import { Injectable, Module } from '@nestjs/common';
 import { Test } from '@nestjs/testing';
 import { getDataSourceToken, TypeOrmModule } from '@nestjs/typeorm';
-import { SnowflakeModule, SnowflakeService } from 'nestjs-snowflake-id';
+import {
+  SnowflakeModule,
+  type SnowflakeModuleOptions,
+  SnowflakeService,
+} from 'nestjs-snowflake-id';
 import { layouts } from 'nestjs-snowflake-id/core';
 import { createdBetween, SnowflakeId, useGenerator } from 'nestjs-snowflake-id/typeorm';
 import { DataSource, type DataSourceOptions, Entity } from 'typeorm';
@@ -108,7 +112,7 @@ describeWith('postgresql')('entities in a Nest app', () => {
         const modules = [undefined, 'audit'].map((name, index) =>
           TypeOrmModule.forRootAsync({
             name,
-            useFactory: () => ({}),
+            useFactory: () => ({ name }),
             async dataSourceFactory() {
               if (index === migrates) return byHand(urls[index], migrating);
               await migrationStarted(urls[migrates]);
@@ -129,13 +133,78 @@ describeWith('postgresql')('entities in a Nest app', () => {
       await expect(starting).rejects.toThrow(/Say where to lease/);
     });
 
-    it('keeps two apps apart that start at the same time', async () => {
-      const urls = [await database(), await database()];
-      const apps = await Promise.all([
-        boot([typeOrm(urls[0], migrating), SnowflakeModule.forRoot({ layout: 'discord' })]),
-        boot([typeOrm(urls[1], migrating), SnowflakeModule.forRoot({ layout: 'sonyflake' })]),
+    it('inserts from the default DataSource and a named one at once', async () => {
+      const [main, other] = [await database(), await database()];
+      const app = await boot([
+        typeOrm(other, { ...migrating, name: 'audit' }),
+        typeOrm(main, migrating),
+        SnowflakeModule.forRoot(),
       ]);
-      for (const app of apps) await expectSeedFrom(app);
+      await expectSeedFrom(app);
+      await expectSeedFrom(app, getDataSourceToken('audit'));
+      expect([await hasLeaseTable(main), await hasLeaseTable(other)]).toEqual([true, false]);
+    });
+
+    it.each([
+      [DataSource, 'DATA_SOURCE'],
+      ['DATA_SOURCE', DataSource],
+    ])('inserts when %p has the alias %p', async (token, alias) => {
+      const url = await database();
+      const providers = [
+        { provide: token, useFactory: () => byHand(url, migrating) },
+        { provide: alias, useExisting: token },
+      ];
+      await expectSeedFrom(await boot([SnowflakeModule.forRoot()], { providers }));
+    });
+
+    it('inserts under a token that the dataSource option gives', async () => {
+      const url = await database();
+      const providers = [{ provide: 'PG', useFactory: () => byHand(url, migrating) }];
+      await expectSeedFrom(
+        await boot([SnowflakeModule.forRoot({ dataSource: 'PG' })], { providers }),
+        'PG',
+      );
+    });
+
+    describe('while another DataSource waits for the one that migrates', () => {
+      async function start(options: SnowflakeModuleOptions) {
+        const [main, other] = [await database(), await database()];
+        const audit = TypeOrmModule.forRootAsync({
+          name: 'audit',
+          inject: [DataSource],
+          useFactory: () => optionsFor(other, { name: 'audit' }),
+        });
+        // The module gives the other DataSource 15 s to connect.
+        const { setTimeout } = globalThis;
+        const hurry = (run: any, ms: number, ...args: any[]) =>
+          setTimeout(run, ms === 15_000 ? 0 : ms, ...args);
+        const spy = jest.spyOn(globalThis, 'setTimeout').mockImplementation(hurry as any);
+        cleanUp(() => spy.mockRestore());
+        return boot([typeOrm(main, migrating), audit, SnowflakeModule.forRoot(options)]);
+      }
+
+      it('asks for the dataSource option', async () => {
+        await expect(start({})).rejects.toThrow("forRoot({ dataSource: 'default' })");
+      });
+
+      it('inserts with it', async () => {
+        await expectSeedFrom(await start({ dataSource: 'default' }));
+      });
+    });
+
+    it('refuses to guess between two apps that start at the same time', async () => {
+      const urls = [await database(), await database()];
+      let proceed!: () => void;
+      const held = new Promise<void>((resolve) => (proceed = resolve));
+      const useFactory = jest.fn(() => held.then(() => optionsFor(urls[0])));
+      const first = boot([TypeOrmModule.forRootAsync({ useFactory }), SnowflakeModule.forRoot()]);
+      await eventually(() => expect(useFactory).toHaveBeenCalled());
+      await expect(boot([typeOrm(urls[1], migrating), SnowflakeModule.forRoot()])).rejects.toThrow(
+        'one after the other',
+      );
+      proceed();
+      const app = await first;
+      expectFrom(app, await addNote(app.get(DataSource)));
     });
   });
 

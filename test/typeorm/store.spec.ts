@@ -3,18 +3,29 @@ import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from '@jest/globals';
 import { SnowflakeModule, SnowflakeService } from 'nestjs-snowflake-id';
+import { localStore } from 'nestjs-snowflake-id/core';
 import { postgresStore } from 'nestjs-snowflake-id/postgres';
 import { DataSource } from 'typeorm';
 import { describeWith } from '../support/describe-with.js';
 import { query } from '../support/postgres.js';
 import { eventually } from '../support/processes.js';
-import { hasLeaseTable, Note, typeOrm, useApps, usePostgres, useStateDir } from './apps.js';
+import {
+  hasLeaseTable,
+  Note,
+  typeOrm,
+  useApps,
+  useCleanUp,
+  usePostgres,
+  useStateDir,
+} from './apps.js';
 
-const records = (url: string) => query(url, 'SELECT * FROM snowflake_id.leases ORDER BY key');
+const records = (url: string) =>
+  query(url, `SELECT * FROM snowflake_id.leases WHERE key LIKE 'worker-%' ORDER BY key`);
 const nameOf = (url: string) => new URL(url).pathname.slice(1);
 
 describeWith('postgresql')("the lease in the app's database", () => {
   const boot = useApps();
+  const cleanUp = useCleanUp();
   const stateDir = useStateDir();
   const server = usePostgres();
   const database = () => server().createDatabase();
@@ -44,6 +55,52 @@ describeWith('postgresql')("the lease in the app's database", () => {
       typeOrm(a, { name: 'a' }),
     ]);
     expect(await tablesIn(a, b)).toEqual([true, false]);
+  });
+
+  it('is in the DataSource that the dataSource option names', async () => {
+    const [main, audit] = [await database(), await database()];
+    await boot([
+      typeOrm(main),
+      typeOrm(audit, { name: 'audit' }),
+      SnowflakeModule.forRoot({ dataSource: 'audit' }),
+    ]);
+    expect(await tablesIn(main, audit)).toEqual([false, true]);
+  });
+
+  it.each(['audit', 'settings'])(
+    'is refused if that option is %j, which is no DataSource',
+    async (dataSource) => {
+      const providers = [{ provide: 'settings', useValue: {} }];
+      const module = SnowflakeModule.forRoot({ dataSource, workerId: 4, stateDir: stateDir() });
+      await expect(boot([module], { providers })).rejects.toThrow('names no DataSource');
+    },
+  );
+
+  describe('with a DataSource under a token of its own', () => {
+    const PG = Symbol('PG');
+    async function start(options: object) {
+      const url = await database();
+      const dataSource = await new DataSource({ type: 'postgres', url }).initialize();
+      cleanUp(() => dataSource.destroy());
+      const hidden = {
+        module: class Database {},
+        providers: [{ provide: PG, useFactory: async () => dataSource }],
+      };
+      await boot([
+        SnowflakeModule.forRoot({ workerId: 4, stateDir: stateDir(), ...options }),
+        hidden,
+      ]);
+      return hasLeaseTable(url);
+    }
+
+    it('does not give way to the local store unasked', async () => {
+      await expect(start({})).rejects.toThrow(/Symbol\(PG\).*`dataSource`.*localStore/);
+      expect(await start({ store: localStore({ stateDir: stateDir() }) })).toBe(false);
+    });
+
+    it('is there if the dataSource option gives that token', async () => {
+      expect(await start({ dataSource: PG })).toBe(true);
+    });
   });
 
   it('is on the master of a replicated DataSource', async () => {

@@ -1,1 +1,4 @@
-export { IsSnowflakeId, type IsSnowflakeIdOptions } from './nest/is-snowflake-id.decorator.js';
+export {
+  IsSnowflakeId,
+  type IsSnowflakeIdOptions,
+} from './nest/class-validator/is-snowflake-id.decorator.js';

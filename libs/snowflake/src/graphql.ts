@@ -1,1 +1,1 @@
-export { SnowflakeScalar, SnowflakeStringScalar } from './nest/snowflake.scalar.js';
+export { SnowflakeScalar, SnowflakeStringScalar } from './nest/graphql/snowflake.scalar.js';

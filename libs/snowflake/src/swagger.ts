@@ -3,4 +3,4 @@ export {
   type ApiSnowflakeParameterOptions,
   ApiSnowflakeProperty,
   ApiSnowflakeQuery,
-} from './nest/swagger.decorators.js';
+} from './nest/swagger/swagger.decorators.js';

@@ -1,1 +1,1 @@
-export { SnowflakeHealthIndicator } from './nest/snowflake.health.js';
+export { SnowflakeHealthIndicator } from './nest/terminus/snowflake.health.js';

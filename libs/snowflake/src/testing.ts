@@ -1,2 +1,2 @@
-export { SnowflakeTestingModule, withTestIds } from './nest/testing/snowflake-testing.module.js';
-export { createTestGenerator, type TestGeneratorOptions } from './nest/testing/test-generator.js';
+export { createTestGenerator, type TestGeneratorOptions } from './generator/test-generator.js';
+export { SnowflakeTestingModule, withTestIds } from './nest/snowflake-testing.module.js';

@@ -1,91 +1,66 @@
-import {
-  Inject,
-  Injectable,
-  Logger,
-  type OnApplicationShutdown,
-  type OnModuleInit,
-} from '@nestjs/common';
-import { ModulesContainer } from '@nestjs/core';
+import { Inject, Injectable, Logger } from '@nestjs/common';
+import { ModuleRef, ModulesContainer } from '@nestjs/core';
 import type { IdGenerator } from '../generator/id-generator.js';
 import { layoutOf } from '../generator/options.js';
-import type { Layout } from '../id/layout.js';
-import { type DataSourceLike, type NestApp, registerApp } from '../typeorm/generators.js';
-import { AppDataSources } from './app-data-sources.js';
-import { deferred } from './deferred.js';
-import { onProviderFailure } from './providers.js';
-import type { SnowflakeModuleOptions } from './snowflake.options.js';
+import type { App, OrmPlugin } from '../generator/orm-plugin.js';
+import { SnowflakeError } from '../id/error.js';
+import { TypeOrmPlugin } from '../typeorm/plugin.js';
+import { providersOf, whenBuilt } from './app-providers.js';
+import { generatorOptions, type SnowflakeModuleOptions } from './snowflake.options.js';
 import { SnowflakeService } from './snowflake.service.js';
 
-const SLOW_START_MS = 15_000;
-
-/** Nest reports a failed start at once, so a second attempt could find the worker ID still held. */
-let releasesAfterFailure: Promise<unknown> | undefined;
+const SLOW_START_MS = 20_000;
+const STILL_WAITING =
+  "Still waiting for the app's DataSource. If it injects SnowflakeService, give SnowflakeModule " +
+  'a `store`, in options that do not depend on that DataSource.';
 
 /**
- * Starts and stops the app's generator, and offers it to the app's entities. It depends on neither
- * the options nor a DataSource, so it is there when `migrationsRun` makes the first insert.
+ * Starts and stops the app's generator, and offers it to the ORM. It depends on neither the
+ * options nor a DataSource, so it is there when `migrationsRun` makes the first insert.
  */
 @Injectable()
-export class SnowflakeLifecycle implements NestApp, OnModuleInit, OnApplicationShutdown {
-  layout: Layout | undefined;
+export class SnowflakeLifecycle {
   readonly #logger = new Logger('Snowflake');
-  readonly #dataSources: AppDataSources;
-  readonly #served = deferred<IdGenerator>();
-  readonly #unregister = registerApp(this);
-  readonly #slowStart = setTimeout(() => this.#warnOfCycle(), SLOW_START_MS);
+  readonly #app: App;
+  readonly #orm: OrmPlugin;
+  /** Nest calls no hook when a factory fails, and each retry would leave a lease behind. */
+  readonly #factoriesBuilt: Promise<unknown>;
   #started: SnowflakeService | undefined;
-  #failed = false;
 
-  constructor(@Inject(ModulesContainer) modules: ModulesContainer) {
-    this.#dataSources = new AppDataSources(modules);
-    // Nest calls no hook when start-up fails, and returns no app that could be closed.
-    onProviderFailure(modules, (error) => {
-      this.#failed = true;
-      this.#served.reject(error);
-      releasesAfterFailure = Promise.allSettled([releasesAfterFailure, this.#stop()]);
-    });
+  constructor(
+    @Inject(ModulesContainer) modules: ModulesContainer,
+    @Inject(ModuleRef) moduleRef: ModuleRef,
+  ) {
+    // Taken from Nest, so that entities also follow a test's overrideProvider(SnowflakeService).
+    const generator = whenBuilt<IdGenerator>(moduleRef, SnowflakeService);
+    this.#app = { providers: providersOf(modules), generator };
+    this.#orm = new TypeOrmPlugin(this.#app);
+    const unbuilt = this.#app.providers.filter((provider) => provider.instance() == null);
+    const served = generator.then(({ layout }) => (this.#app.layout = layout));
+    this.#factoriesBuilt = Promise.all([served, ...unbuilt.map((provider) => provider.built())]);
+    this.#factoriesBuilt.catch(() => this.#stop());
   }
 
-  async start(moduleOptions: SnowflakeModuleOptions = {}): Promise<SnowflakeService> {
-    const { interceptor: _, ...options } = moduleOptions;
-    this.layout = layoutOf(options);
-    options.store ??= await Promise.race([this.#dataSources.leaseStore(), this.#failure()]);
-    clearTimeout(this.#slowStart);
-    await releasesAfterFailure;
-    if (this.#failed) await this.#failure();
+  async start(moduleOptions: SnowflakeModuleOptions = {}): Promise<IdGenerator> {
+    if (moduleOptions.generator) return checkShared(moduleOptions);
+    const options = generatorOptions(moduleOptions);
+    this.#app.layout = layoutOf(options);
+    if (options.store == null) {
+      const slow = setTimeout(() => this.#logger.warn(STILL_WAITING), SLOW_START_MS);
+      const store = this.#orm.findStore(moduleOptions.dataSource);
+      options.store = await store.finally(() => clearTimeout(slow));
+    }
     const service = (this.#started = new SnowflakeService(options));
     service.on('*', (event) => this.#logger[event.level](event.message));
-    try {
-      await Promise.race([service.start(), this.#failure()]);
-    } catch (error) {
-      await this.#stop();
-      throw error;
-    }
+    // One may have failed already, when there was no service to close.
+    this.#factoriesBuilt.catch(() => service.close());
+    await service.start();
     return service;
-  }
-
-  serve(service: IdGenerator): void {
-    clearTimeout(this.#slowStart);
-    this.layout = service.layout;
-    this.#served.resolve(service);
-  }
-
-  generatorFor(dataSource: DataSourceLike): Promise<IdGenerator> {
-    if (!this.#started) this.#dataSources.announce(dataSource);
-    return this.#served.promise;
-  }
-
-  claimTo(dataSource: DataSourceLike): number {
-    return this.#dataSources.claimTo(dataSource);
-  }
-
-  usesDatabaseOf(dataSource: DataSourceLike): boolean {
-    return this.#dataSources.usesDatabaseOf(dataSource);
   }
 
   async onModuleInit(): Promise<void> {
     try {
-      if (this.layout) this.#dataSources.check(this.layout);
+      this.#orm.check();
     } catch (error) {
       await this.#stop();
       throw error;
@@ -98,21 +73,16 @@ export class SnowflakeLifecycle implements NestApp, OnModuleInit, OnApplicationS
   }
 
   async #stop(): Promise<void> {
-    clearTimeout(this.#slowStart);
-    this.#unregister();
+    this.#orm.detach();
     await this.#started?.close();
   }
+}
 
-  /** Rejects if a provider fails. Until `start` has returned, nothing else settles it. */
-  #failure(): Promise<undefined> {
-    return this.#served.promise.then(() => undefined);
-  }
-
-  #warnOfCycle(): void {
-    this.#logger.warn(
-      "Still waiting for the module's options or the app's DataSource. If the DataSource injects " +
-        'SnowflakeService, or waits for an ID in a migration, give SnowflakeModule a `store`, ' +
-        'in options that do not depend on that DataSource.',
-    );
-  }
+function checkShared(options: SnowflakeModuleOptions): IdGenerator {
+  const alone = Object.values(generatorOptions(options)).every((value) => value === undefined);
+  if (alone && typeof options.generator?.nextIdsAsync === 'function') return options.generator;
+  throw new SnowflakeError(
+    'INVALID_OPTION',
+    '`generator` takes what `await createGenerator(…)` gives. Pass the other options to that call.',
+  );
 }

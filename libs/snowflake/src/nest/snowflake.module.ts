@@ -1,6 +1,8 @@
-import { ConfigurableModuleBuilder, type DynamicModule, Inject, Module } from '@nestjs/common';
+import { ConfigurableModuleBuilder, type DynamicModule, Module } from '@nestjs/common';
 import { SnowflakeError } from '../id/error.js';
-import { httpProviders } from './http.providers.js';
+import { FreezeGate } from './freeze-gate.js';
+import { GlobalFilter } from './output/global.filter.js';
+import { GlobalInterceptor } from './output/global.interceptor.js';
 import { SnowflakeLifecycle } from './snowflake.lifecycle.js';
 import { SNOWFLAKE_OPTIONS, type SnowflakeModuleOptions } from './snowflake.options.js';
 import { SnowflakeService } from './snowflake.service.js';
@@ -39,20 +41,13 @@ function refuseBareImport(): never {
       useFactory: (lifecycle: SnowflakeLifecycle, options: SnowflakeModuleOptions) =>
         lifecycle.start(options),
     },
-    ...httpProviders,
+    GlobalInterceptor,
+    GlobalFilter,
+    FreezeGate,
   ],
   exports: [SnowflakeService],
 })
 export class SnowflakeModule extends ConfigurableModuleClass {
-  constructor(
-    @Inject(SnowflakeLifecycle) lifecycle: SnowflakeLifecycle,
-    @Inject(SnowflakeService) service: SnowflakeService,
-  ) {
-    super();
-    // Injected, so that entities also follow a test's overrideProvider(SnowflakeService).
-    lifecycle.serve(service);
-  }
-
   /** With no options, leases a worker ID from the app's TypeORM Postgres DataSource. */
   static override forRoot(options: SnowflakeModuleOptions & Extras = {}): DynamicModule {
     return super.forRoot(options);

@@ -1,5 +1,5 @@
 import { Generator } from '../generator/generator.js';
-import { processWide } from '../typeorm/process-wide.js';
+import { processWide } from '../generator/process-wide.js';
 
 /** A class is its own injection token, so the ESM and CommonJS copies must export the same one. */
 function OnePerProcess<Class>(service: Class): Class {

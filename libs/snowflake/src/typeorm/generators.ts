@@ -1,7 +1,7 @@
 import type { IdGenerator } from '../generator/id-generator.js';
+import { processWide } from '../generator/process-wide.js';
 import { SnowflakeError } from '../id/error.js';
 import type { Layout } from '../id/layout.js';
-import { processWide } from './process-wide.js';
 
 /** The part of a DataSource that is needed here, so that these types do not depend on TypeORM. */
 export interface DataSourceLike {
@@ -15,8 +15,9 @@ export interface IdSource {
 }
 
 export interface NestApp extends IdSource {
-  /** Infinity if the app provides the DataSource; above 0 if it is about to, higher if surer. */
-  claimTo(dataSource: DataSourceLike): number;
+  /** Whether one of its DataSources is still being built, and so may be running migrations. */
+  readonly connecting: boolean;
+  provides(dataSource: DataSourceLike): boolean;
   usesDatabaseOf(dataSource: DataSourceLike): boolean;
 }
 
@@ -56,6 +57,7 @@ export function findIdSource(dataSource: DataSourceLike): IdSource | undefined {
   return (
     lastGivenFor(dataSource) ??
     ownerOf(dataSource) ??
+    connectingApp() ??
     lastGivenFor(undefined) ??
     // A closed app refuses, where another app would issue IDs of another store or layout.
     owners.get(dataSource) ??
@@ -70,12 +72,20 @@ function lastGivenFor(dataSource: DataSourceLike | undefined): Given | undefined
 function ownerOf(dataSource: DataSourceLike): NestApp | undefined {
   const known = owners.get(dataSource);
   if (known && apps.has(known)) return known;
-  const [best] = [...apps]
-    .map((app) => ({ app, claim: app.claimTo(dataSource) }))
-    .filter(({ claim }) => claim > 0)
-    .sort((a, b) => b.claim - a.claim);
-  if (best?.claim === Infinity) owners.set(dataSource, best.app);
-  return best?.app;
+  const owner = [...apps].find((app) => app.provides(dataSource));
+  if (owner) owners.set(dataSource, owner);
+  return owner;
+}
+
+/** For a DataSource that runs its migrations before its app has it. */
+function connectingApp(): NestApp | undefined {
+  const connecting = [...apps].filter((app) => app.connecting);
+  if (connecting.length <= 1) return connecting[0];
+  throw new SnowflakeError(
+    'NO_GENERATOR',
+    `${connecting.length} Nest apps are starting in this process, and this DataSource could ` +
+      'belong to any of them. Start the apps one after the other.',
+  );
 }
 
 /** For a DataSource that is made by hand while apps run. */

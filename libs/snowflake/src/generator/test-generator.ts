@@ -1,0 +1,90 @@
+import { SnowflakeError } from '../id/error.js';
+import { type Instant, toUnixMs } from '../id/time.js';
+import type { LeaseStore } from '../lease/store.js';
+import { Generator } from './generator.js';
+import type { SnowflakeStatus } from './id-generator.js';
+import { checkCount, resolveOptions, type SnowflakeOptions } from './options.js';
+
+export interface TestGeneratorOptions extends SnowflakeOptions {
+  /** The time of the first ID. Default: 2025-01-01, or a day after the epoch if that is later. */
+  startAt?: Instant;
+}
+
+const DEFAULT_START = Date.UTC(2025, 0, 1);
+const DAY_MS = 86_400_000;
+
+/** Satisfies the check of the options. Nothing is leased, so it is never connected. */
+const NO_STORE: LeaseStore = {
+  name: 'no store',
+  howToReset: () => 'start again',
+  connect() {
+    throw new SnowflakeError('UNSUPPORTED', 'A test generator has no store.');
+  },
+};
+
+/** Stands in for `SnowflakeService` or any generator: the same IDs in every run, and no I/O. */
+export function createTestGenerator(options: TestGeneratorOptions = {}): Generator {
+  return new TestGenerator(options);
+}
+
+class TestGenerator extends Generator {
+  readonly #datacenterId: number;
+  readonly #workerId: number;
+  readonly #firstTick: number;
+  #issued = 0;
+  #closed = false;
+
+  constructor({ startAt, ...rest }: TestGeneratorOptions) {
+    const options = { ...rest, store: NO_STORE };
+    super(options);
+    const { layout, datacenterId, pool } = resolveOptions(options);
+    this.#datacenterId = datacenterId;
+    this.#workerId = pool[0];
+    const start = toUnixMs(startAt ?? Math.max(DEFAULT_START, layout.epoch + DAY_MS));
+    this.#firstTick = layout.tickAt(start);
+  }
+
+  override nextId(): bigint {
+    if (this.#closed) throw new SnowflakeError('CLOSED', 'The test generator is closed.');
+    const idsPerTick = 2 ** this.layout.sequenceBits;
+    const tick = this.#firstTick + Math.floor(this.#issued / idsPerTick);
+    if (tick < 0 || tick > this.layout.lastTick) {
+      const period = `${new Date(this.layout.epoch).toJSON()} and ${this.layout.endsAt.toJSON()}`;
+      throw new SnowflakeError('INVALID_OPTION', `startAt must be between ${period}.`);
+    }
+    const sequence = this.#issued++ % idsPerTick;
+    return this.layout.compose(tick, this.#datacenterId, this.#workerId, sequence);
+  }
+
+  override nextString(): string {
+    return this.nextId().toString();
+  }
+
+  override nextIds(count: number): bigint[] {
+    checkCount(count);
+    return Array.from({ length: count }, () => this.nextId());
+  }
+
+  override async nextIdsAsync(count: number): Promise<bigint[]> {
+    return this.nextIds(count);
+  }
+
+  override status(): SnowflakeStatus {
+    return {
+      state: this.#closed ? 'closed' : 'ready',
+      reason: undefined,
+      datacenterId: this.#datacenterId,
+      workerId: this.#closed ? undefined : this.#workerId,
+      reservationLeftMs: 0,
+      counters: { ids: this.#issued, sequenceWaits: 0, rollbacks: 0, failedRenewals: 0 },
+    };
+  }
+
+  override async start(): Promise<void> {}
+
+  override afterFreeze(): undefined {}
+
+  override async close(): Promise<void> {
+    this.#closed = true;
+  }
+}

@@ -1,0 +1,123 @@
+import { type Fields, isObject, type Schema, SchemaTypes } from './schema-types.js';
+
+type Serialize = (payload: unknown) => unknown;
+
+export interface FastifyReply {
+  request: { routeOptions: { schema?: Schema }; routeSchema?: Schema };
+  server: { getSchemas(): Record<string, Schema> };
+  statusCode: number;
+  getHeader(name: string): unknown;
+  getSerializationFunction(status: string): Serialize | Record<string, Serialize> | undefined;
+  serialize: Serialize;
+  serializer(serialize: Serialize | null): unknown;
+}
+
+/** An unquoted number that may be past 2^53. A match inside a string only costs time. */
+const LONG_NUMBER = /(?:^|[:,[])-?\d{16}/;
+const ROUNDED = /\d{16}|\de\+/;
+const INTEGER = /^-?\d+$/;
+const NO_SCHEMA: Schema = {};
+
+const typesBySerializer = new WeakMap<object, SchemaTypes>();
+
+/** Early releases of Fastify 4 have only `routeSchema`, and later ones warn when it is read. */
+export function responseSchemasOf({ request }: FastifyReply): Schema | undefined {
+  const options = request.routeOptions;
+  return ('schema' in options ? options.schema : request.routeSchema)?.response;
+}
+
+/**
+ * Serializes by a Fastify response schema, which still decides what is sent. An ID that the
+ * schema turns into a number too large for JavaScript is sent as a string instead.
+ */
+export function serializeBySchema(reply: FastifyReply, payload: unknown): unknown {
+  const { schema, compiled, serialize } = serializerOf(reply);
+  const key = compiled ?? NO_SCHEMA;
+  const types = typesBySerializer.get(key) ?? new SchemaTypes(schema, reply.server.getSchemas());
+  typesBySerializer.set(key, types);
+  const repair = (json: string): string => JSON.stringify(restoreIds(JSON.parse(json), payload));
+
+  // A bigint fails every typed branch of a union, and would be sent by a later one.
+  if (!types.branches) {
+    try {
+      const json = serialize(payload);
+      return typeof json === 'string' && LONG_NUMBER.test(json) ? repair(json) : json;
+    } catch {
+      // Open objects and lists of types refuse a bigint. Any other fault is thrown again below.
+    }
+  }
+  const json = serialize(view(payload, '', [schema], types));
+  // An app's own binary format cannot be repaired, so it gets the exact values.
+  if (typeof json !== 'string') return serialize(payload);
+  return ROUNDED.test(json) ? repair(json) : json;
+}
+
+/** `reply.serialize` alone skips a schema given by content type, and sends the fields it omits. */
+function serializerOf(reply: FastifyReply): {
+  schema: Schema;
+  compiled?: Serialize;
+  serialize: Serialize;
+} {
+  const code = String(reply.statusCode);
+  const status = [code, `${code[0]}xx`, 'default'].find((key) =>
+    reply.getSerializationFunction(key),
+  );
+  const serialize: Serialize = (payload) => reply.serialize(payload);
+  if (!status) return { schema: NO_SCHEMA, serialize };
+
+  const schemas = Object.entries(responseSchemasOf(reply) ?? {});
+  const schema = schemas.find(([key]) => key.toLowerCase() === status)?.[1] ?? NO_SCHEMA;
+  const found = reply.getSerializationFunction(status);
+  if (typeof found !== 'object') return { schema, compiled: found, serialize };
+  const mediaType = String(reply.getHeader('content-type')).split(';')[0].trim().toLowerCase();
+  const type = found[mediaType] ? mediaType : '*/*';
+  const compiled = found[type];
+  if (!compiled) return { schema: NO_SCHEMA, serialize };
+  return { schema: schema.content?.[type]?.schema ?? NO_SCHEMA, compiled, serialize: compiled };
+}
+
+/**
+ * The value with each bigint in the type that the schema declares for it. Not a copy, because a
+ * schema also reads the getters of a class.
+ */
+function view(value: unknown, name: string, schemas: Schema[], types: SchemaTypes): unknown {
+  if (value instanceof Date || ArrayBuffer.isView(value)) return value;
+  const json = shown(value);
+  if (typeof json === 'bigint') return types.standIn(schemas, json, name);
+  if (!isObject(value) || !isObject(json)) return value;
+
+  const fieldsOf = (owner: Fields, toJSON?: () => unknown): unknown => {
+    const schemasOf = types.of(schemas, owner);
+    if (Array.isArray(owner) && !toJSON) {
+      return owner.map((item, index) => view(item, name, schemasOf(String(index)), types));
+    }
+    const get = (_: unknown, key: string): unknown => {
+      const field = owner[key];
+      if (typeof field === 'function') return key === 'toJSON' ? toJSON : field.bind(owner);
+      return isObject(field) || typeof field === 'bigint'
+        ? view(field, key, schemasOf(key), types)
+        : field;
+    };
+    return new Proxy({ ...owner }, { get });
+  };
+  // A branch is chosen by the object's own fields, and then written from its toJSON.
+  return fieldsOf(value, json === value ? undefined : () => fieldsOf(json));
+}
+
+function restoreIds(sent: unknown, original: unknown): unknown {
+  if (typeof sent === 'string') return typeof original === 'bigint' ? String(original) : sent;
+  if (typeof sent === 'number' && !Number.isSafeInteger(sent)) {
+    const value = shown(original);
+    const isId = typeof value === 'bigint' || (typeof value === 'string' && INTEGER.test(value));
+    return isId ? String(value) : sent;
+  }
+  if (isObject(sent)) {
+    const fields = shown(original) as Fields | undefined;
+    for (const key of Object.keys(sent)) sent[key] = restoreIds(sent[key], fields?.[key]);
+  }
+  return sent;
+}
+
+function shown(value: unknown): unknown {
+  return isObject(value) && typeof value.toJSON === 'function' ? value.toJSON() : value;
+}

@@ -1,0 +1,46 @@
+import { SnowflakeError } from '../../id/error.js';
+import { toId } from '../../id/to-id.js';
+
+/** The form in which the app receives an ID. */
+export type IdType = 'bigint' | 'string';
+
+const TYPES = new Map<unknown, IdType>().set(String, 'string').set(BigInt, 'bigint');
+
+/** How OpenAPI and JSON Schema describe an ID. */
+export const ID_JSON_SCHEMA = { type: 'string', pattern: '^[0-9]{1,19}$' } as const;
+
+/** The ID, or else why it is none. A string is canonical: `'007'` gives `'7'`. */
+export function tryReadId(
+  value: unknown,
+  type: IdType,
+): { id: bigint | string; problem?: undefined } | { id?: undefined; problem: string } {
+  try {
+    const id = toId(value);
+    return { id: type === 'string' ? id.toString() : id };
+  } catch (error) {
+    if (error instanceof SnowflakeError) return { problem: error.message };
+    throw error;
+  }
+}
+
+export function checkIdType(option: IdType | undefined): void {
+  if (option === undefined || option === 'bigint' || option === 'string') return;
+  throw new SnowflakeError(
+    'INVALID_OPTION',
+    `The option "type" is ${String(option)}. Use 'bigint' or 'string'.`,
+  );
+}
+
+/** The `type` option, or else the type that the compiler recorded for the parameter or property. */
+export function resolveIdType(name: string, option: IdType | undefined, declared: unknown): IdType {
+  checkIdType(option);
+  const type = option ?? TYPES.get(declared);
+  if (type && declared !== Number) return type;
+  throw new SnowflakeError(
+    'INVALID_ARGUMENT',
+    declared === Number
+      ? `${name} is declared as a number, which rounds an ID. Declare it as a string or a bigint.`
+      : `The type of ${name} cannot be read as string or bigint. Name it with the \`type\` ` +
+          "option: { type: 'string' } or { type: 'bigint' }.",
+  );
+}

@@ -1,0 +1,28 @@
+import { type ArgumentMetadata, Injectable, Optional, type PipeTransform } from '@nestjs/common';
+import { SnowflakeError } from '../../id/error.js';
+import { toHttpException } from '../output/http-exception.js';
+import { checkIdType, type IdType, resolveIdType, tryReadId } from './id-input.js';
+
+export interface ParseSnowflakeOptions {
+  /** Default: the declared type. Required unless that is plainly `string` or `bigint`. */
+  type?: IdType;
+  /** Lets `undefined` and `null` through. Default: false. */
+  optional?: boolean;
+}
+
+/** Reads an ID exactly, and answers 400 with the cause to anything else. */
+@Injectable()
+export class ParseSnowflakePipe implements PipeTransform {
+  constructor(@Optional() private readonly options: ParseSnowflakeOptions = {}) {
+    checkIdType(options.type);
+  }
+
+  transform(value: unknown, metadata?: ArgumentMetadata): bigint | string | null | undefined {
+    const name = metadata?.data;
+    const type = resolveIdType(name || 'the parameter', this.options.type, metadata?.metatype);
+    if (this.options.optional && (value === undefined || value === null)) return value;
+    const { id, problem } = tryReadId(value, type);
+    if (problem === undefined) return id;
+    throw toHttpException(new SnowflakeError('INVALID_ID', name ? `${name}: ${problem}` : problem));
+  }
+}

@@ -1,0 +1,36 @@
+import { checkIdType, ID_JSON_SCHEMA, type IdType, tryReadId } from './id-input.js';
+
+type Result<Id> = { value: Id; issues?: undefined } | { issues: { message: string }[] };
+type ToJsonSchema = () => Record<string, unknown>;
+
+/** A Standard Schema (standardschema.dev) that also describes itself as JSON Schema. */
+export interface SnowflakeSchema<Id> {
+  readonly '~standard': {
+    readonly version: 1;
+    readonly vendor: string;
+    readonly validate: (value: unknown) => Result<Id>;
+    readonly jsonSchema: { readonly input: ToJsonSchema; readonly output: ToJsonSchema };
+    readonly types?: { readonly input: string | bigint | number; readonly output: Id };
+  };
+}
+
+function createSchema(options: { type: 'string' }): SnowflakeSchema<string>;
+function createSchema(options?: { type?: 'bigint' }): SnowflakeSchema<bigint>;
+function createSchema({ type = 'bigint' }: { type?: IdType } = {}): SnowflakeSchema<unknown> {
+  checkIdType(type);
+  const describe: ToJsonSchema = () => ({ ...ID_JSON_SCHEMA });
+  return {
+    '~standard': {
+      version: 1,
+      vendor: 'nestjs-snowflake-id',
+      validate(value) {
+        const { id, problem } = tryReadId(value, type);
+        return problem === undefined ? { value: id } : { issues: [{ message: problem }] };
+      },
+      jsonSchema: { input: describe, output: describe },
+    },
+  };
+}
+
+/** The schema of an ID, giving a bigint. `snowflakeSchema({ type: 'string' })` gives a string. */
+export const snowflakeSchema = Object.assign(createSchema, createSchema());

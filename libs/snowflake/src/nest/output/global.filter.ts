@@ -1,0 +1,24 @@
+import { type ArgumentsHost, Catch, Inject } from '@nestjs/common';
+import { ApplicationConfig, BaseExceptionFilter } from '@nestjs/core';
+import { type Observable, throwError } from 'rxjs';
+import { SnowflakeError } from '../../id/error.js';
+import { toHttpException } from './http-exception.js';
+import { convertMessage, MessageException } from './messages.js';
+
+/** For what guards and middleware throw, which no interceptor sees. */
+@Catch(SnowflakeError, MessageException)
+export class GlobalFilter extends BaseExceptionFilter {
+  constructor(@Inject(ApplicationConfig) config?: ApplicationConfig) {
+    super();
+    // Nest adds the app's own filters later, and tries the latest first.
+    config?.addGlobalFilter(this);
+  }
+
+  /** Outside HTTP, returning nothing leaves the error to Nest. */
+  override catch(exception: unknown, host: ArgumentsHost): Observable<never> | void {
+    if (host.getType() === 'http') return super.catch(toHttpException(exception), host);
+    if (host.getType() !== 'rpc' || !(exception instanceof MessageException)) return;
+    const reply = convertMessage(exception.getError());
+    if (reply !== exception.getError()) return throwError(() => reply);
+  }
+}

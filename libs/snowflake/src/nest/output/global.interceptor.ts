@@ -1,0 +1,80 @@
+import {
+  type CallHandler,
+  type ExecutionContext,
+  Inject,
+  Injectable,
+  type NestInterceptor,
+  type OnModuleInit,
+  Sse,
+} from '@nestjs/common';
+import { ApplicationConfig, HttpAdapterHost } from '@nestjs/core';
+import { catchError, map, type Observable } from 'rxjs';
+import { convertServerSentEvent } from '../../json/body.js';
+import { convertExpressResponses } from '../../json/express.js';
+import { convertFastifyReplies } from '../../json/fastify.js';
+import { convertStreams } from '../../json/stream.js';
+import { SNOWFLAKE_OPTIONS, type SnowflakeModuleOptions } from '../snowflake.options.js';
+import { toHttpException } from './http-exception.js';
+import { convertMessage, convertMessageError, convertWebSocketReplies } from './messages.js';
+import { MARKED, type Recipient, recipientOf } from './snowflake.interceptor.js';
+
+/** Nest does not export the metadata key of `@Sse()`, so a sample shows what it sets. */
+class Sample {
+  @Sse() events(this: void): void {}
+}
+const SSE_KEYS: unknown[] = Reflect.getMetadataKeys(Sample.prototype.events);
+
+/**
+ * Makes bigints leave the app as strings, and gives a handler's `SnowflakeError` its status.
+ * An HTTP body that is an object is left to a hook of the server, so that the server's own
+ * replacer, hooks and schemas still see the handler's values.
+ */
+@Injectable()
+export class GlobalInterceptor implements NestInterceptor, OnModuleInit {
+  readonly #wanted: (recipient: Recipient) => boolean;
+
+  constructor(
+    @Inject(SNOWFLAKE_OPTIONS) options: SnowflakeModuleOptions,
+    // Nest 10 has none in a standalone application.
+    @Inject(ApplicationConfig) private readonly config: ApplicationConfig | undefined,
+    @Inject(HttpAdapterHost) private readonly host: HttpAdapterHost,
+  ) {
+    this.#wanted = (recipient) => options?.interceptor !== false || recipient[MARKED] === true;
+    // Nest adds the app's own interceptors later, so this one sees a reply after all of them.
+    config?.addGlobalInterceptor(this);
+  }
+
+  onModuleInit(): void {
+    const http = this.host.httpAdapter;
+    if (http?.getType() === 'express') convertExpressResponses(http.getInstance(), this.#wanted);
+    if (http?.getType() === 'fastify') convertFastifyReplies(http.getInstance(), this.#wanted);
+    const sockets = this.config?.getIoAdapter();
+    if (sockets) convertWebSocketReplies(sockets, this.#wanted);
+  }
+
+  intercept(context: ExecutionContext, next: CallHandler): Observable<unknown> {
+    const type = context.getType();
+    // GraphQL's field resolvers, for one, need the values as they are.
+    if (type !== 'http' && type !== 'ws' && type !== 'rpc') return next.handle();
+
+    const recipient = recipientOf(context);
+    recipient[MARKED] ??= false;
+    const convert = type === 'http' ? convertHttpReply : convertMessage;
+    return next.handle().pipe(
+      map((reply) => (this.#wanted(recipient) ? convert(reply, context) : reply)),
+      catchError((error: unknown) => {
+        const converted = this.#wanted(recipient) ? convertMessageError(error) : error;
+        throw type === 'http' ? toHttpException(converted) : converted;
+      }),
+    );
+  }
+}
+
+function convertHttpReply(reply: unknown, context: ExecutionContext): unknown {
+  const sendsEvents = SSE_KEYS.every((key) => Reflect.hasOwnMetadata(key, context.getHandler()));
+  if (sendsEvents) return convertServerSentEvent(reply);
+  if (typeof reply !== 'bigint') return convertStreams(reply);
+  // Nest would write the digits alone, which a client parses as a number.
+  const type = String(context.switchToHttp().getResponse().getHeader('content-type') ?? 'json');
+  return type.includes('json') ? { toJSON: () => reply } : String(reply);
+}

@@ -1,0 +1,27 @@
+import { BadRequestException, HttpException, ServiceUnavailableException } from '@nestjs/common';
+import { ERROR_BRAND, SnowflakeError } from '../../id/error.js';
+
+/**
+ * The 503 or 400 that a `SnowflakeError` stands for; any other error is returned as it is. The
+ * result is both an `HttpException` and a `SnowflakeError`, so a filter for either one catches it.
+ */
+export function toHttpException(error: unknown): unknown {
+  if (!(error instanceof SnowflakeError) || error instanceof HttpException) return error;
+  const exception = exceptionFor(error);
+  if (!exception) return error;
+  const { code, unavailable } = error;
+  Object.assign(exception.getResponse(), { code });
+  return Object.assign(exception, { code, unavailable, [ERROR_BRAND]: true });
+}
+
+function exceptionFor(cause: SnowflakeError): HttpException | undefined {
+  if (cause.unavailable) {
+    // The cause names hosts and stores, which are not the client's business.
+    return new ServiceUnavailableException('IDs cannot be issued now. Try again shortly.', {
+      cause,
+      description: 'Service Unavailable',
+    });
+  }
+  if (cause.code !== 'INVALID_ID' && cause.code !== 'INVALID_TIME') return undefined;
+  return new BadRequestException(cause.message, { cause, description: 'Bad Request' });
+}
