@@ -47,12 +47,12 @@ export async function pack() {
     gitUrl: `git+${pathToFileURL(repository).href}`,
     files: (report.files as { path: string }[]).map(({ path }) => path),
     /** Lays folders of ./apps over each other and installs the package there, as a user does. */
-    async install(folders: string[], source = tarball) {
+    async install(folders: string[], source = tarball, ...flags: string[]) {
       const app = mkdtempSync(join(root, 'app-'));
       for (const folder of folders) {
         cpSync(join(checkout, 'test/package/apps', folder), app, { recursive: true });
       }
-      await run(app, ['npm', 'install', source]);
+      await run(app, ['npm', 'install', source, ...flags]);
       return app;
     },
     remove: () => rmSync(root, { recursive: true, force: true }),

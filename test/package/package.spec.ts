@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { gzipSync } from 'node:zlib';
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import { layouts } from 'nestjs-snowflake-id/core';
 import { describeWith } from '../support/describe-with.js';
@@ -7,6 +8,7 @@ import { type PostgresServer, query, startPostgres } from '../support/postgres.j
 import { checkout, pack, type Packed, run } from './install.js';
 
 const TSC = ['node', 'node_modules/typescript/bin/tsc'];
+const ESBUILD = ['npm', 'exec', '--no', '--', 'esbuild'];
 
 let packed: Packed;
 
@@ -60,7 +62,10 @@ describe('installed with nothing else', () => {
   const command = (...args: string[]) =>
     run(app, ['npm', 'exec', '--no', '--', 'snowflake-id', ...args]);
 
-  beforeAll(async () => void (app = await packed.install(['script'])));
+  // With this flag, npm refuses a package that has a script to run.
+  beforeAll(async () => {
+    app = await packed.install(['script'], packed.tarball, '--strict-allow-scripts');
+  });
 
   it('brings no peer along, and issues IDs in a script', async () => {
     expect(present(app, ['@nestjs', 'typeorm', 'pg', 'rxjs'])).toEqual([]);
@@ -98,6 +103,18 @@ describe('installed with nothing else', () => {
     ['9007199254740993', 'base58', '2dknRmrjUH'],
   ])('writes and reads %s in %s', async (id, encoding, text) => {
     expect(await run(app, ['node', 'formats.js', id, encoding])).toBe(`${text} ${id}\n`);
+  });
+});
+
+describe('installed in a front end', () => {
+  it("compiles without Node's types, and bundles to the size that the manual states", async () => {
+    const app = await packed.install(['browser']);
+    await run(app, TSC);
+    const bundle = await run(app, [...ESBUILD, 'main.ts', '--bundle', '--minify', '--format=esm']);
+    const manual = readFileSync(join(checkout, 'docs/layouts.md'), 'utf8');
+    const [, minified, gzipped] = /gives ([\d.]+) kB, or ([\d.]+) kB after gzip/.exec(manual)!;
+    expect(Buffer.byteLength(bundle) / 1000).toBeCloseTo(Number(minified), 0);
+    expect(gzipSync(bundle).length / 1000).toBeCloseTo(Number(gzipped), 0);
   });
 });
 

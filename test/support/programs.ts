@@ -14,6 +14,7 @@ const PLACES = {
   pgbouncer: () => onPath('pgbouncer'),
   'etcd-server': () => onPath('etcd'),
   zookeeper: () => ['/usr/share/java/zookeeper.jar'],
+  chromium: () => ['chromium', 'chromium-browser'].flatMap(onPath),
   libfaketime: () => inside('/usr/lib', 'faketime/libfaketimeMT.so.1'),
 };
 

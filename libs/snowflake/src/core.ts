@@ -1,11 +1,18 @@
+import { encode as encodeAnywhere, type Encoding } from './id/encoding.js';
+
 export type { SnowflakeEvent, SnowflakeEventName, SnowflakeListener } from './generator/events.js';
 export { createGenerator } from './generator/generator.js';
 export type { IdGenerator, SnowflakeStatus } from './generator/id-generator.js';
 export type { SnowflakeOptions } from './generator/options.js';
-export { encode, type Encoding, parse } from './id/encoding.js';
-export { SnowflakeError, type SnowflakeErrorCode } from './id/error.js';
-export { type DecodedId, defineLayout, type Layout, type LayoutOptions } from './id/layout.js';
-export { type LayoutName, layouts } from './id/layouts.js';
-export type { Instant } from './id/time.js';
+export * from './id.js';
 export type { LeaseStore } from './lease/store.js';
 export { localStore, type LocalStoreOptions } from './stores/local.js';
+
+/** The `encode` of `nestjs-snowflake-id/id`, whose bytes here come in Node's `Buffer`. */
+export function encode(id: bigint | string, encoding: 'bytes'): Buffer;
+export function encode(id: bigint | string, encoding: Exclude<Encoding, 'bytes'>): string;
+export function encode(id: bigint | string, encoding: Encoding): string | Buffer;
+export function encode(id: bigint | string, encoding: Encoding): string | Buffer {
+  const encoded = encodeAnywhere(id, encoding);
+  return typeof encoded === 'string' ? encoded : Buffer.from(encoded);
+}

@@ -75,6 +75,7 @@ it.each([
   ['AzL8n0Y58m', 'base62', /exactly 11/],
   ['2dknRmrjU0', 'base58', /characters/],
   ['MTgwOA', 'base64', /padded/],
+  ['MTgwOB==', 'base64', /padded/],
   [btoa('0x10'), 'base64', /decimal digits/],
 ] as const)('refuses %p as %s', (input, encoding, reason) => {
   expect(() => parse(input, encoding)).toThrow(reason);

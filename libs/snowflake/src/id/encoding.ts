@@ -1,4 +1,5 @@
 import { SnowflakeError } from './error.js';
+import { highHalf, loadBigInt, lowHalf } from './halves.js';
 import { show } from './show.js';
 import { invalidId, MAX_ID, MAX_TEXT_LENGTH, toId } from './to-id.js';
 
@@ -13,6 +14,8 @@ interface Codec {
 const DIGITS = '0123456789';
 const LOWER = 'abcdefghijklmnopqrstuvwxyz';
 const UPPER = LOWER.toUpperCase();
+
+const PADDED_BASE64 = /^([A-Za-z\d+/]{4})*([A-Za-z\d+/]{2}==|[A-Za-z\d+/]{3}=)?$/;
 
 const CODECS = {
   decimal: { write: String, read: toId, form: 'the digits 0 to 9' },
@@ -29,9 +32,9 @@ const CODECS = {
 
 export type Encoding = keyof typeof CODECS;
 
-export function encode(id: bigint | string, encoding: 'bytes'): Buffer;
+export function encode(id: bigint | string, encoding: 'bytes'): Uint8Array;
 export function encode(id: bigint | string, encoding: Exclude<Encoding, 'bytes'>): string;
-export function encode(id: bigint | string, encoding: Encoding): string | Buffer;
+export function encode(id: bigint | string, encoding: Encoding): string | Uint8Array;
 export function encode(id: bigint | string, encoding: Encoding): string | Uint8Array {
   return codecOf(encoding).write(toId(id));
 }
@@ -102,19 +105,24 @@ function padded(codec: Codec, width: number): Codec {
 }
 
 function toBase64(id: bigint | string): string {
-  return Buffer.from(String(id), 'latin1').toString('base64');
+  return btoa(String(id));
 }
 
 function fromBase64(input: unknown): bigint | undefined {
-  if (typeof input !== 'string') return undefined;
-  const digits = Buffer.from(input, 'base64').toString('latin1');
-  // Buffer skips foreign characters, so only a round trip shows that there were none.
+  if (typeof input !== 'string' || !PADDED_BASE64.test(input)) return undefined;
+  const digits = atob(input);
+  // The last character has spare bits, and only a round trip shows that they were zero.
   return /^\d+$/.test(digits) && toBase64(digits) === input ? BigInt(digits) : undefined;
 }
 
-function toBytes(id: bigint): Buffer {
-  const bytes = Buffer.alloc(8);
-  bytes.writeBigUInt64BE(id);
+/** A DataView would move the array's bytes out of the heap, which takes far longer than this. */
+function toBytes(id: bigint): Uint8Array {
+  loadBigInt(id);
+  const bytes = new Uint8Array(8);
+  for (let index = 0; index < 4; index++) {
+    bytes[index] = highHalf() >>> (24 - 8 * index);
+    bytes[index + 4] = lowHalf() >>> (24 - 8 * index);
+  }
   return bytes;
 }
 

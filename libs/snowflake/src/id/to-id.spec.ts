@@ -1,9 +1,10 @@
 import { expect, it } from '@jest/globals';
-import { toId } from './to-id.js';
+import { isSnowflakeId, toId } from './to-id.js';
 
 it('reads decimal text, bigints and safe integers', () => {
   expect(['0', '007', 7, 7n].map(toId)).toEqual([0n, 7n, 7n, 7n]);
   expect(toId('9223372036854775807')).toBe(2n ** 63n - 1n);
+  expect(['0', '007', 7, 7n].map(isSnowflakeId)).toEqual([true, true, true, true]);
 });
 
 it.each<[unknown, RegExp]>([
@@ -25,6 +26,7 @@ it.each<[unknown, RegExp]>([
   expect(() => toId(value)).toThrow(
     expect.objectContaining({ code: 'INVALID_ID', message: expect.stringMatching(reason) }),
   );
+  expect(isSnowflakeId(value)).toBe(false);
 });
 
 it('quotes little of the input, and no control character', () => {

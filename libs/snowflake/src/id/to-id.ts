@@ -17,6 +17,16 @@ export function toId(value: unknown): bigint {
   return id;
 }
 
+/** Whether `value` is an ID: decimal text, a bigint or a safe integer, from 0 to 2^63 − 1. */
+export function isSnowflakeId(value: unknown): boolean {
+  try {
+    toId(value);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 export function invalidId(value: unknown, cause: string): SnowflakeError {
   return new SnowflakeError('INVALID_ID', `${show(value)} is not an ID: ${cause}.`);
 }

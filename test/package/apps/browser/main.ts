@@ -1,0 +1,1 @@
+export * from 'nestjs-snowflake-id/id';
