@@ -25,6 +25,7 @@ const networks: Network[] = [
 const event = fc.oneof(
   fc.record({ kind: fc.constant('jump'), slot, ms: signed }),
   fc.record({ kind: fc.constantFrom('storeJump', 'storeGlitch'), ms: signed }),
+  fc.record({ kind: fc.constant('storeRestart') }),
   fc.record({ kind: fc.constantFrom('pause', 'suspend'), slot, ms: duration }),
   fc.record({ kind: fc.constantFrom('crash', 'close', 'close', 'idle'), slot }),
   fc.record({ kind: fc.constant('network'), slot, state: fc.constantFrom(...networks) }),
@@ -38,6 +39,7 @@ const event = fc.oneof(
 const scenario = fc.record({
   seed: fc.nat(),
   storeHasClock: fc.boolean(),
+  storeHasMark: fc.boolean(),
   highestWorkerId: fc.nat(1),
   network: fc.constantFrom<Network>('up', 'losesSomeWriteReplies'),
   clockRollback: fc.constantFrom('tiered', 'tiered', 'throw', 'wait'),
@@ -66,7 +68,11 @@ class Run {
     readonly scenario: Scenario,
   ) {
     this.world = new World(scenario.seed);
-    this.store = new (subject.Store ?? SimulatedStore)(this.world, scenario.storeHasClock);
+    this.store = new (subject.Store ?? SimulatedStore)(
+      this.world,
+      scenario.storeHasClock,
+      scenario.storeHasMark,
+    );
     while (this.processes.length < SLOTS) this.processes.push(this.launch(0));
   }
 
@@ -95,6 +101,7 @@ class Run {
   }
 
   apply(step: Scenario['steps'][number][0]) {
+    if (step.kind === 'storeRestart') return this.store.restart();
     if (!('slot' in step)) {
       this.store.offset += step.ms;
       if (step.kind === 'storeGlitch') this.world.after(300, () => (this.store.offset -= step.ms));

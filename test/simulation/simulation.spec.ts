@@ -1,7 +1,7 @@
 import { describe, expect, it, jest } from '@jest/globals';
 import { Generator } from '../../libs/snowflake/src/generator/generator.js';
-import * as safeguards from '../../libs/snowflake/src/lease/safeguards.js';
 import { simulate } from './model.js';
+import { generatorWith, type Safeguards } from './mutant.js';
 import { SimulatedStore } from './store.js';
 
 const RUNS = Number(process.env.SIMULATION_RUNS ?? 500);
@@ -14,18 +14,12 @@ it('never repeats an ID or goes backwards, and recovers once the faults stop', a
 });
 
 describe('finds a duplicate without the safeguard that', () => {
-  async function failureWith(replaced: Partial<typeof safeguards>, Store = SimulatedStore) {
-    jest.resetModules();
-    jest.unstable_mockModule('../../libs/snowflake/src/lease/safeguards.js', () => ({
-      ...safeguards,
-      ...replaced,
-    }));
-    const mutant = await import('../../libs/snowflake/src/generator/generator.js');
-    const result = await simulate({ Generator: mutant.Generator, Store }, RUNS, { shrink: false });
-    return result.failure?.message;
+  async function failureWith(replaced: Safeguards, Store = SimulatedStore) {
+    const subject = { Generator: await generatorWith(replaced), Store };
+    return (await simulate(subject, RUNS, { shrink: false })).failure?.message;
   }
 
-  it.each<[string, Partial<typeof safeguards>]>([
+  it.each<[string, Safeguards]>([
     [
       'a new holder starts in a later tick',
       { lastSpentTick: (old, own) => Math.max(old - 1, own) },

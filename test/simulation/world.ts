@@ -72,6 +72,10 @@ export class Machine implements Host {
     return this.world.time >= this.#wakesAt;
   }
 
+  get wasPaused() {
+    return this.#wakesAt > 0;
+  }
+
   /** As SIGSTOP: both clocks run on. */
   pause(ms: number) {
     this.#wakesAt = Math.max(this.#wakesAt, this.world.time + ms);

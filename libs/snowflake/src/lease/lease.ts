@@ -105,16 +105,17 @@ export class Lease {
   }
 
   /** Begins a claim in the part of the pool that is open now. With no room there, it stays. */
-  async #planMove(claim: Claim): Promise<void> {
+  async #planMove(claim: Claim): Promise<Claim> {
     const { settings, context } = this;
     const view = await this.#read();
     const open = openPart(settings, view);
     if (open && claim.workerId % PARTS !== open.part) {
       const free = freeWorkerId(settings, context.host, view, open.part);
-      if (free !== undefined) return void (await this.#begin(free, open, view));
+      if (free !== undefined) return this.#begin(free, open, view);
       this.#reportCrowding();
     }
     claim.leaveAt = timeToLeave(claim.workerId, open, view);
+    return claim;
   }
 
   async #begin(workerId: number, open: OpenPart | undefined, view: View): Promise<Claim> {

@@ -5,6 +5,8 @@ import type { LeaseStore, Snapshot, StoreConnection, Write } from './store.js';
 /** Short enough that a hung request and its retry fit in what a 45 s outage leaves of a lease. */
 export const REQUEST_TIMEOUT_MS = 3000;
 
+type Send<T> = (connection: StoreConnection) => Promise<T>;
+
 /** A connection, and the last of the requests that queue for it. */
 interface Line {
   connection: StoreConnection;
@@ -36,7 +38,8 @@ export class StoreClient {
   }
 
   read(namespace: string, keys?: string[]): Promise<Snapshot> {
-    return this.#request((connection) => connection.read(namespace, keys));
+    const limitMs = keys ? undefined : this.#store.readAllTimeoutMs;
+    return this.#request((connection) => connection.read(namespace, keys), limitMs);
   }
 
   compareAndSet(write: Write): Promise<boolean> {
@@ -57,10 +60,10 @@ export class StoreClient {
   }
 
   /** Requests take turns, so that a process needs one connection however many generators it has. */
-  async #request<T>(send: (connection: StoreConnection) => Promise<T>): Promise<T> {
+  async #request<T>(send: Send<T>, limitMs = REQUEST_TIMEOUT_MS): Promise<T> {
     this.#shared.users.add(this);
     const line = (this.#shared.line ??= this.#open());
-    const reply = line.last.then(() => this.#send(line, send));
+    const reply = line.last.then(() => this.#send(line, send, limitMs));
     line.last = reply.catch(() => {});
     return reply;
   }
@@ -73,11 +76,11 @@ export class StoreClient {
     }
   }
 
-  async #send<T>(line: Line, send: (connection: StoreConnection) => Promise<T>): Promise<T> {
+  async #send<T>(line: Line, send: Send<T>, limitMs: number): Promise<T> {
     if (line.failure) throw line.failure;
     try {
       await this.#ready(line.connection);
-      return await this.#within(REQUEST_TIMEOUT_MS, send(line.connection));
+      return await this.#within(limitMs, send(line.connection));
     } catch (error) {
       if (error instanceof SnowflakeError) throw error;
       line.failure = storeError(this.#store, error);

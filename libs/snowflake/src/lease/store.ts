@@ -4,6 +4,8 @@ export interface LeaseStore {
   readonly name: string;
   /** How long the first `ready()` may take. Default: as long as a request. */
   readonly connectTimeoutMs?: number;
+  /** How long a read of a whole namespace may take. Default: as long as any request. */
+  readonly readAllTimeoutMs?: number;
   /** Called on first use, and again after a request has failed. */
   connect(): StoreConnection;
   /** How to delete a namespace's records, in words that follow "stop every generator and". */

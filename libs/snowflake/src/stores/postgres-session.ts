@@ -34,7 +34,8 @@ export class PostgresSession {
     client.on('error', () => client === this.#client && this.close());
     await client.connect();
     client.unref?.();
-    await config.onConnect?.(client);
+    // A pool waits for this hook too, though its type does not say so.
+    await Promise.resolve(config.onConnect?.(client));
   }
 
   /** Runs statements as one transaction, in one round trip, and gives the result of the last. */

@@ -57,7 +57,9 @@ function connectTo(session: PostgresSession, writerLock: number): StoreConnectio
     async compareAndSet(write) {
       return (await run(writeStatements(write, writerLock), noTable))?.rowCount === 1;
     },
-    setUp: async () => void (await run(setUpStatements(writerLock), [UNIQUE_VIOLATION])),
+    async setUp() {
+      await run(setUpStatements(writerLock), [UNIQUE_VIOLATION]);
+    },
     close: async () => session.close(),
   };
 }
