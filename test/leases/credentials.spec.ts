@@ -39,7 +39,8 @@ it.each([
   '',
   undefined,
 ])('refuses the address %s without repeating it', (address) => {
-  const refusal = /^\w+ must name each server as "host:port"\. [\w ]+"auth"\.$/;
+  const refusal =
+    /^\w+ must name each server as "host:port" or "\[IPv6 address]:port"\. [\w ]+"auth"\.$/;
   expect(() => etcdStore({ hosts: address! })).toThrow(refusal);
   expect(() => zookeeperStore({ connectionString: address! })).toThrow(refusal);
 });

@@ -13,6 +13,7 @@ const PLACES = {
   postgresql: () => [join(postgresBin().trim(), 'postgres'), ...onPath('postgres')],
   pgbouncer: () => onPath('pgbouncer'),
   'etcd-server': () => onPath('etcd'),
+  'etcd-client': () => onPath('etcdctl'),
   zookeeper: () => ['/usr/share/java/zookeeper.jar'],
   chromium: () => ['chromium', 'chromium-browser'].flatMap(onPath),
   libfaketime: () => inside('/usr/lib', 'faketime/libfaketimeMT.so.1'),

@@ -20,6 +20,8 @@ export interface StoreServer {
   address: StoreAddress;
   crash?: () => Promise<unknown>;
   crashLeader?: () => Promise<unknown>;
+  /** Freezes the member with this index, until `resume`. */
+  silence?: (member: number) => void;
   resume?(): Promise<void>;
   stop(): Promise<void>;
 }
@@ -31,18 +33,19 @@ export const STORE_PROGRAMS: Record<StoreKind, Program[]> = {
   local: [],
 };
 
-export async function startStore(kind: StoreKind, etcdNodes = 1): Promise<StoreServer> {
+/** `members` is the size of an etcd or ZooKeeper cluster. */
+export async function startStore(kind: StoreKind, members = 1): Promise<StoreServer> {
   if (kind === 'local') {
     const stateDir = mkdtempSync(join(tmpdir(), 'snowflake-state-'));
     const stop = async () => rmSync(stateDir, { recursive: true, force: true });
     return { address: { kind, ports: [], stateDir }, stop };
   }
-  if (kind === 'etcd') {
-    const cluster = await startEtcd(etcdNodes);
-    return { ...cluster, address: { kind, ports: cluster.ports } };
+  if (kind === 'postgres') {
+    const server = await startPostgres();
+    return { ...server, address: { kind, ports: [server.port] } };
   }
-  const server = await (kind === 'postgres' ? startPostgres() : startZookeeper());
-  return { ...server, address: { kind, ports: [server.port] } };
+  const cluster = await (kind === 'etcd' ? startEtcd(members) : startZookeeper(members));
+  return { ...cluster, address: { kind, ports: cluster.ports } };
 }
 
 /** Loads only the client that it needs, so that a child process starts quickly. */

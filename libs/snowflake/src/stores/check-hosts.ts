@@ -1,15 +1,17 @@
 import { SnowflakeError } from '../id/error.js';
 
+/** The addresses in a list with commas, as etcdctl and zkCli take it. */
+export function splitHosts(list: string | undefined): string[] {
+  return (list ?? '').split(',').flatMap((host) => host.trim() || []);
+}
+
 /** The clients would echo a login that is put in an address, or crash on a bad port. */
-export function checkHosts(option: string, hosts: unknown[]): void {
-  const isAddress = (host: unknown): boolean =>
-    typeof host === 'string' &&
-    !host.includes('@') &&
-    URL.canParse(`tcp://${host.trim().replace(/^https?:\/\//, '')}/`) &&
-    host.trim() !== '';
+export function checkHosts(option: string, hosts: string[]): void {
+  const isAddress = (host: string): boolean => !host.includes('@') && URL.canParse(`tcp://${host}`);
   if (hosts.length > 0 && hosts.every(isAddress)) return;
   throw new SnowflakeError(
     'INVALID_OPTION',
-    `${option} must name each server as "host:port". A user and password go in the option "auth".`,
+    `${option} must name each server as "host:port" or "[IPv6 address]:port". A user and ` +
+      'password go in the option "auth".',
   );
 }

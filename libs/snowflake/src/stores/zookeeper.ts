@@ -1,112 +1,128 @@
-import type { Socket } from 'node:net';
 import zookeeper from 'node-zookeeper-client';
-import type { Entry, LeaseStore, StoreConnection } from '../lease/store.js';
-import { checkHosts } from './check-hosts.js';
+import { SnowflakeError } from '../id/error.js';
+import { LAYOUT_KEY } from '../lease/records.js';
+import type { Entry, LeaseStore, Write } from '../lease/store.js';
+import { AnyMember, CLUSTER_CONNECT_TIMEOUT_MS, type Member } from './any-member.js';
+import { checkHosts, splitHosts } from './check-hosts.js';
+import { type Server, ZookeeperSession } from './zookeeper-session.js';
 
 export interface ZookeeperStoreOptions {
   /** `host:port,host:port`, with an optional `/chroot`. */
   connectionString: string;
-  /** With this, new nodes are open to this identity alone. For `digest`: `user:password`. */
+  /** With this, new nodes are closed to strangers. For `digest`: `user:password`. */
   auth?: { scheme: string; credentials: string };
   sessionTimeout?: number;
   spinDelay?: number;
   retries?: number;
 }
 
-const ROOT = '/snowflake-id';
-const { NO_NODE, NODE_EXISTS, BAD_VERSION } = zookeeper.Exception;
+const DEFAULT_PORT = 2181;
+const { ACL, Id, Permission } = zookeeper;
+const ANYONE = new Id('world', 'anyone');
+const CREATOR = new Id('auth', '');
+
+const rootIn = (chroot: string): string => `${chroot}/snowflake-id`;
 
 /** Leases under `/snowflake-id`. Takes the options of a `node-zookeeper-client` client. */
 export function zookeeperStore(options: ZookeeperStoreOptions): LeaseStore {
-  const { connectionString, auth, ...clientOptions } = options;
-  checkHosts('connectionString', connectionString?.split(',') ?? []);
-  const owner = auth ? new zookeeper.Id('auth', '') : new zookeeper.Id('world', 'anyone');
+  const { connectionString, ...sessionOptions } = options;
+  const { servers, chroot } = parseConnectionString(connectionString);
+  const connect = (server: Server): Member =>
+    recordsIn(new ZookeeperSession(server, sessionOptions), chroot, Boolean(options.auth));
   return {
     name: 'ZooKeeper',
-    connect() {
-      const client = zookeeper.createClient(connectionString, clientOptions);
-      if (auth) client.addAuthInfo(auth.scheme, Buffer.from(auth.credentials));
-      client.connect();
-      return connectTo(client, [new zookeeper.ACL(zookeeper.Permission.ALL, owner)]);
-    },
-    howToReset: (namespace) => `run deleteall ${ROOT}/${namespace} in zkCli`,
+    connectTimeoutMs: CLUSTER_CONNECT_TIMEOUT_MS,
+    // Each record is a request of its own, and a namespace can hold tens of thousands.
+    readAllTimeoutMs: 15_000,
+    connect: () => new AnyMember(servers, connect),
+    howToReset: (namespace) => `run deleteall ${rootIn(chroot)}/${namespace} in zkCli`,
   };
 }
 
-// The nodes are persistent and never deleted, so a node's version never repeats. A follower may
-// serve an old value, which only makes the compare-and-set fail.
-function connectTo(client: zookeeper.Client, acls: zookeeper.ACL[]): StoreConnection {
-  // The client sends a request that was made earlier ahead of the login.
-  const connected = new Promise<void>((resolve) => client.once('connected', resolve));
-  const create = (path: string, value: string): Promise<unknown> =>
-    call([NODE_EXISTS], (done) => client.create(path, Buffer.from(value), acls, done));
+function parseConnectionString(text: string | undefined): { servers: Server[]; chroot: string } {
+  const [list, ...folders] = (text ?? '').trim().replace(/\/$/, '').split('/');
+  // What follows a slash in "zookeeper://host" is no chroot, and may hold a password.
+  const hosts = folders.some((name) => /^\.{0,2}$/.test(name)) ? [] : splitHosts(list);
+  checkHosts('connectionString', hosts);
+  const servers = hosts.map((host): Server => {
+    const { hostname, port } = new URL(`tcp://${host}`);
+    return { host: hostname.replace(/^\[(.*)]$/, '$1'), port: Number(port || DEFAULT_PORT) };
+  });
+  return { servers, chroot: folders.map((name) => `/${name}`).join('') };
+}
+
+// The nodes are persistent: a record must outlive its holder, or its time is lost with it.
+// A record's version is its text, since a node's version repeats after a restore or a deletion.
+function recordsIn(session: ZookeeperSession, chroot: string, hasLogin: boolean): Member {
+  const root = rootIn(chroot);
+  const owner = new ACL(Permission.ALL, hasLogin ? CREATOR : ANYONE);
+
+  /**
+   * An ensemble that is restored elects a leader, which starts a new epoch. Deleting the nodes
+   * makes `layout` be created again.
+   */
+  async function markOf(folder: string): Promise<string> {
+    const layout = await session.get(`${folder}/${LAYOUT_KEY}`);
+    const created = layout ? [layout.stat.czxid, layout.stat.ctime] : [];
+    return [session.epoch, ...created.map((long) => long.readBigInt64BE())].join('/');
+  }
+
+  /** Creates only what is missing: the server refuses even a needless try in a read-only parent. */
+  async function makeFolder(folder: string): Promise<void> {
+    if (await session.create(folder, '', [owner])) return;
+    if (await session.acl(folder)) return;
+    // Services with other logins must be able to add their own namespaces.
+    await session.create(root, '', [owner, new ACL(Permission.CREATE | Permission.READ, ANYONE)]);
+    await session.create(folder, '', [owner]);
+  }
+
+  async function create(folder: string, { key, value }: Write): Promise<boolean> {
+    const folderAcl = await session.acl(folder);
+    if (!folderAcl) await makeFolder(folder);
+    // A node inherits nothing, so the logins that share the namespace are named again. The server
+    // masks their digests as "x" from a login that is no administrator of the folder.
+    const others = (folderAcl ?? []).filter(
+      ({ id }) => id.scheme !== 'world' && !id.id.endsWith(':x'),
+    );
+    return session.create(`${folder}/${key}`, value, [owner, ...others]);
+  }
+
+  async function replace(folder: string, { key, version, value }: Write): Promise<boolean> {
+    const path = `${folder}/${key}`;
+    const node = await session.get(path);
+    if (!node || node.text !== version) return false;
+    const written = await session.set(path, value, node.stat.version);
+    return written?.czxid.equals(node.stat.czxid) ?? false;
+  }
 
   return {
-    async read(namespace, only) {
-      await connected;
-      const folder = `${ROOT}/${namespace}`;
-      const [keys = []] = only
-        ? [only]
-        : ((await call<[string[]]>([NO_NODE], (done) => client.getChildren(folder, done))) ?? []);
+    async ready() {
+      if (await session.open(chroot)) return;
+      throw new SnowflakeError(
+        'STORE_NOT_SET_UP',
+        `The chroot ${chroot} does not exist in ZooKeeper. Create it, or correct connectionString.`,
+      );
+    },
+    async read(namespace, keys) {
+      const folder = `${root}/${namespace}`;
+      const mark = await markOf(folder);
+      const names = keys ?? (await session.children(folder));
+      const nodes = await session.getAll(names.map((name) => `${folder}/${name}`));
       const entries = new Map<string, Entry>();
-      const readInto = async (key: string): Promise<void> => {
-        const found = await call<[Buffer, zookeeper.Stat]>([NO_NODE], (done) =>
-          client.getData(`${folder}/${key}`, done),
-        );
-        if (found) entries.set(key, { value: String(found[0]), version: String(found[1].version) });
-      };
-      await Promise.all(keys.map(readInto));
-      return { entries };
-    },
-    async compareAndSet({ namespace, key, version, value }) {
-      await connected;
-      const path = `${ROOT}/${namespace}/${key}`;
-      if (version !== undefined) {
-        const written = await call([BAD_VERSION, NO_NODE], (done) =>
-          client.setData(path, Buffer.from(value), Number(version), done),
-        );
-        return written !== undefined;
+      for (const [index, node] of nodes.entries()) {
+        if (node) entries.set(names[index], { value: node.text, version: node.text });
       }
-      await create(ROOT, '');
-      await create(`${ROOT}/${namespace}`, '');
-      return (await create(path, value)) !== undefined;
+      return { entries, mark };
     },
-    close: async () => closeForGood(client),
+    async compareAndSet(write) {
+      const folder = `${root}/${write.namespace}`;
+      const markHolds = async (): Promise<boolean> =>
+        write.mark === undefined || write.mark === (await markOf(folder));
+      // No write can be made to depend on the mark, so it is checked before and after.
+      if (!(await markHolds())) return false;
+      const written = await (write.version === undefined ? create : replace)(folder, write);
+      return written && (write.key === LAYOUT_KEY || markHolds());
+    },
+    close: async () => session.close(),
   };
-}
-
-/** The callback's results, or undefined if the server answers with one of the `expected` codes. */
-function call<Results extends unknown[] = unknown[]>(
-  expected: number[],
-  send: (done: (error: Error | zookeeper.Exception | null, ...results: Results) => void) => void,
-): Promise<Results | undefined> {
-  return new Promise((resolve, reject) =>
-    send((error, ...results) => {
-      if (!error) resolve(results);
-      else if (expected.includes((error as zookeeper.Exception).code)) resolve(undefined);
-      else reject(error);
-    }),
-  );
-}
-
-interface ConnectionManager {
-  socket?: Socket;
-  connectTimeoutHandler?: NodeJS.Timeout;
-  connect(): void;
-  onSocketConnected(): void;
-}
-
-/** `close()` alone goes on reconnecting for ever if the server is away or silent. */
-function closeForGood(client: zookeeper.Client): void {
-  const manager = (client as unknown as { connectionManager: ConnectionManager }).connectionManager;
-  const wasConnected = client.getState() === zookeeper.State.SYNC_CONNECTED;
-  const hangUp = (): void => {
-    clearTimeout(manager.connectTimeoutHandler);
-    manager.socket?.destroy();
-  };
-  manager.connect = () => {};
-  manager.onSocketConnected = hangUp;
-  client.close();
-  if (wasConnected) setTimeout(hangUp, 500).unref();
-  else hangUp();
 }

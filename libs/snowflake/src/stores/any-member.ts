@@ -1,0 +1,99 @@
+import { randomInt } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { SnowflakeError } from '../id/error.js';
+import type { StoreConnection } from '../lease/store.js';
+
+/** Start-up tries twice, which outlasts the 10 s that ZooKeeper usually waits for a silent leader. */
+export const CLUSTER_CONNECT_TIMEOUT_MS = 8000;
+/** How long a member has before the next is tried too, and the pause before it is tried again. */
+const TURN_MS = 250;
+
+/** A connection to one member. Its `ready()` is called once, and shows that the member serves. */
+export type Member = StoreConnection & Required<Pick<StoreConnection, 'ready'>>;
+
+/** A connection to a cluster, through whichever member is the first to serve. */
+export class AnyMember<Address> implements StoreConnection {
+  readonly #addresses: Address[];
+  readonly #connect: (address: Address) => Member;
+  readonly #open = new Set<Member>();
+  readonly #closing = new AbortController();
+  #chosen: Promise<Member> | undefined;
+
+  constructor(addresses: Address[], connect: (address: Address) => Member) {
+    this.#addresses = addresses;
+    this.#connect = connect;
+  }
+
+  async ready(): Promise<void> {
+    await this.#member();
+  }
+
+  read: StoreConnection['read'] = async (namespace, keys) => {
+    const member = await this.#member();
+    try {
+      return await member.read(namespace, keys);
+    } catch (error) {
+      if (error instanceof SnowflakeError) throw error;
+      // The member may have restarted since the last request. That is no outage while others serve.
+      this.#chosen = undefined;
+      this.#drop(member);
+      return (await this.#member()).read(namespace, keys);
+    }
+  };
+
+  compareAndSet: StoreConnection['compareAndSet'] = async (write) =>
+    (await this.#member()).compareAndSet(write);
+
+  async close(): Promise<void> {
+    this.#closing.abort();
+    for (const member of this.#open) this.#drop(member);
+  }
+
+  #member(): Promise<Member> {
+    return (this.#chosen ??= this.#search().catch((error: unknown) => {
+      this.#chosen = undefined;
+      throw error;
+    }));
+  }
+
+  /**
+   * Fails when every member has failed, or when one gives a refusal that all would give. While one
+   * is silent the others are tried again and again, since they may be electing its successor.
+   */
+  async #search(): Promise<Member> {
+    const search = new AbortController();
+    const signal = AbortSignal.any([search.signal, this.#closing.signal]);
+    const count = this.#addresses.length;
+    const first = randomInt(count);
+    const failed = new Set<number>();
+
+    const keepTrying = async (address: Address, index: number): Promise<Member> => {
+      const turn = (index + first) % count;
+      if (turn > 0) await sleep(turn * TURN_MS, undefined, { signal });
+      for (; ; await sleep(TURN_MS, undefined, { signal })) {
+        signal.throwIfAborted();
+        const member = this.#connect(address);
+        this.#open.add(member);
+        try {
+          await member.ready();
+          return member;
+        } catch (error) {
+          this.#drop(member);
+          if (error instanceof SnowflakeError || failed.add(index).size === count) throw error;
+        }
+      }
+    };
+
+    let winner: Member | undefined;
+    try {
+      return (winner = await Promise.race(this.#addresses.map(keepTrying)));
+    } finally {
+      search.abort();
+      for (const member of this.#open) if (member !== winner) this.#drop(member);
+    }
+  }
+
+  #drop(member: Member): void {
+    if (this.#open.delete(member)) void member.close();
+  }
+}
