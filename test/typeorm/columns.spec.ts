@@ -71,6 +71,18 @@ it('refuses an ID that the database would also generate', async () => {
   }
 });
 
+it('lets a MongoDB DataSource in the same process read its entities', async () => {
+  snowflakeColumn();
+  const Log = new EntitySchema<any>({
+    name: 'Log',
+    columns: { _id: { type: String, objectId: true, primary: true } },
+  });
+  const mongo = new DataSource({ type: 'mongodb', driver: {}, database: 'logs', entities: [Log] });
+  // The step of initialize() that needs no server.
+  await (mongo as any).buildMetadatas();
+  expect(mongo.hasMetadata(Log)).toBe(true);
+});
+
 describe('the type of a property', () => {
   it('is read from its declaration, or from the column that it refers to', async () => {
     @Entity()

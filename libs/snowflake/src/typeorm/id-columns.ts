@@ -1,8 +1,8 @@
 import type { DataSource, EntityMetadata, ObjectLiteral } from 'typeorm';
+import { processWide } from '../generator/process-wide.js';
 import { SnowflakeError } from '../id/error.js';
 import type { Layout } from '../id/layout.js';
 import type { IdType } from './id-value.js';
-import { processWide } from './process-wide.js';
 
 export type ColumnMetadata = EntityMetadata['columns'][number];
 

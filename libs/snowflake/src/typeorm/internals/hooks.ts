@@ -1,5 +1,4 @@
 import {
-  DataSource,
   EntityManager,
   EntityNotFoundError,
   InsertQueryBuilder,
@@ -7,6 +6,7 @@ import {
   RelationQueryBuilder,
   SelectQueryBuilder,
 } from 'typeorm';
+import { EntityMetadataValidator } from 'typeorm/metadata-builder/EntityMetadataValidator.js';
 import { ColumnMetadata } from 'typeorm/metadata/ColumnMetadata.js';
 import { SubjectExecutor } from 'typeorm/persistence/SubjectExecutor.js';
 import { ReturningResultsEntityUpdator } from 'typeorm/query-builder/ReturningResultsEntityUpdator.js';
@@ -14,7 +14,7 @@ import { RawSqlResultsToEntityTransformer } from 'typeorm/query-builder/transfor
 import { SnowflakeError } from '../../id/error.js';
 import { aroundCriteria, aroundQuote } from './criteria.js';
 import { aroundEntityUpdate, aroundInsert } from './insert.js';
-import { aroundBuild, aroundHash } from './metadata.js';
+import { aroundHash, aroundValidation } from './metadata.js';
 import { aroundPlan, aroundSave } from './save.js';
 import { aroundBuilderWhere, aroundFindWhere, aroundLink } from './where.js';
 
@@ -24,7 +24,7 @@ import { aroundBuilderWhere, aroundFindWhere, aroundLink } from './where.js';
  * buys. They change no query of an entity that has no Snowflake column.
  */
 const WRAPPERS = [
-  [DataSource, 'buildMetadatas', aroundBuild],
+  [EntityMetadataValidator, 'validateMany', aroundValidation],
   [RawSqlResultsToEntityTransformer, 'hashEntityIds', aroundHash],
   [SubjectExecutor, 'validate', aroundPlan],
   [SubjectExecutor, 'execute', aroundSave],

@@ -5,21 +5,31 @@ import { type ColumnMetadata, type IdColumn, snowflakeEntities } from '../id-col
 import { IdTransformer, specOf } from '../id-transformer.js';
 import { asType } from '../id-value.js';
 
-type Build = (this: DataSource) => Promise<void>;
+type Validate = (
+  this: unknown,
+  tables: EntityMetadata[],
+  driver: { connection?: DataSource },
+) => void;
 type Hash = (this: unknown, relation: EntityMetadata['relations'][0], ids: ObjectLiteral) => string;
 
-/** This step reads the entities, views included, and precedes migrations and every query. */
-export function aroundBuild(build: Build): Build {
-  return async function () {
-    await build.call(this);
-    checkShadowing(this.entityMetadatas);
-    for (const metadata of this.entityMetadatas) {
+/**
+ * Validation precedes migrations and every query. It also follows the loading of entities from a
+ * glob, so it is the one step that is wrapped in time for those.
+ */
+export function aroundValidation(validate: Validate): Validate {
+  return function (tables, driver) {
+    validate.call(this, tables, driver);
+    // Views are not among the tables. MongoDB has none, and its driver hides the DataSource.
+    const entities = driver.connection?.entityMetadatas ?? tables;
+    checkShadowing(entities);
+    for (const metadata of entities) {
       const entity = describeEntity(metadata);
       if (!entity) continue;
       snowflakeEntities.set(metadata, entity);
-      for (const id of entity.columns) adapt(id, this);
-      for (const { column } of entity.generated)
+      for (const id of entity.columns) adapt(id, entity.dataSource);
+      for (const { column } of entity.generated) {
         if (column.referencedColumn) preferOwnValue(column);
+      }
     }
   };
 }

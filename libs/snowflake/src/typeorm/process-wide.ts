@@ -1,1 +1,0 @@
-export { processWide } from '../generator/process-wide.js';
