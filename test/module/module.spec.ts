@@ -110,6 +110,19 @@ describe('SnowflakeModule', () => {
     await successor.close();
   });
 
+  it('says who holds a fixed worker ID after a start that failed in a constructor', async () => {
+    @Injectable()
+    class Broken {
+      constructor(ids: SnowflakeService) {
+        cleanUp(() => ids.close());
+        throw new Error('no luck');
+      }
+    }
+    const start = (providers: any[]) => boot([SnowflakeModule.forRoot(worker(7))], { providers });
+    await expect(start([Broken])).rejects.toThrow('no luck');
+    await expect(start([])).rejects.toMatchObject({ code: 'WORKER_ID_IN_USE' });
+  });
+
   it('builds no provider twice, and leaves scopes and cycles as they are', async () => {
     const built: string[] = [];
     const factory = (provide: string, inject: any[], scope?: Scope) => ({

@@ -7,6 +7,7 @@ import { listLeases } from '../../libs/snowflake/src/lease/list-leases.js';
 import { postgresStore } from 'nestjs-snowflake-id/postgres';
 import { describeWith } from '../support/describe-with.js';
 import { query } from '../support/postgres.js';
+import { freePort } from '../support/processes.js';
 import { usePostgres, useStateDir } from '../typeorm/apps.js';
 
 const stateDir = useStateDir();
@@ -39,6 +40,15 @@ it.each(['express', 'fastify'])("changes none of Nest's classes on %s", async (p
   expect(watched).toEqual(
     expect.arrayContaining(['InterceptorsContextCreator', 'ExceptionsHandler']),
   );
+});
+
+it.each([
+  ['plain', { error: expect.stringContaining('BigInt') }],
+  ['marked', { error: expect.stringContaining('inheritAppConfig: true') }],
+  ['filtered', { error: expect.stringContaining('BigInt') }],
+  ['converted', { id: '1' }],
+])('never sends a wrong ID in a message that no interceptor sees: %s', async (pattern, outcome) => {
+  expect(await run('hybrid-app.mjs', String(await freePort()), pattern)).toEqual(outcome);
 });
 
 it.each(['esm', 'commonjs'])('works across both copies, with %s loaded first', async (first) => {

@@ -12,7 +12,8 @@ export interface JsonSetup {
   adapter: 'express' | 'fastify';
   rows: number;
   ids: 'string' | 'bigint';
-  library: boolean;
+  /** `'interceptor'` is one that does nothing, to show what Nest itself charges for any. */
+  adds: 'nothing' | 'interceptor' | 'library';
 }
 
 export interface JsonApp {
@@ -22,10 +23,10 @@ export interface JsonApp {
 }
 
 /** Serves the rows on loopback, to a client that does as little as it can. */
-export async function startJsonApp({ adapter, rows, ids, library }: JsonSetup): Promise<JsonApp> {
+export async function startJsonApp({ adapter, rows, ids, adds }: JsonSetup): Promise<JsonApp> {
   const body = makeRows(rows, ids === 'string' ? String : BigInt);
   const stateDir = mkdtempSync(join(tmpdir(), 'snowflake-bench-'));
-  const snowflake = library ? await import('nestjs-snowflake-id') : undefined;
+  const snowflake = adds === 'library' ? await import('nestjs-snowflake-id') : undefined;
 
   @Controller()
   class Rows {
@@ -41,6 +42,7 @@ export async function startJsonApp({ adapter, rows, ids, library }: JsonSetup): 
 
   const http = adapter === 'express' ? new ExpressAdapter() : new FastifyAdapter();
   const app = await NestFactory.create(App, http, { logger: false, forceCloseConnections: true });
+  if (adds === 'interceptor') app.useGlobalInterceptors({ intercept: (_, next) => next.handle() });
   await app.listen(0, '127.0.0.1');
   const expected = JSON.stringify(makeRows(rows, String));
   if ((await (await fetch(await app.getUrl())).text()) !== expected) {

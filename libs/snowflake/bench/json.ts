@@ -12,9 +12,11 @@ const SIZES = [
 ];
 
 export const candidates: Candidates<Input> = {
-  'string IDs, no library': (input) => serve({ ...input, ids: 'string', library: false }),
-  'string IDs': (input) => serve({ ...input, ids: 'string', library: true }),
-  'bigint IDs': (input) => serve({ ...input, ids: 'bigint', library: true }),
+  'string IDs, no library': (input) => serve({ ...input, ids: 'string', adds: 'nothing' }),
+  'string IDs, an empty interceptor': (input) =>
+    serve({ ...input, ids: 'string', adds: 'interceptor' }),
+  'string IDs': (input) => serve({ ...input, ids: 'string', adds: 'library' }),
+  'bigint IDs': (input) => serve({ ...input, ids: 'bigint', adds: 'library' }),
 };
 
 export async function run(): Promise<void> {
