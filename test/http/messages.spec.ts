@@ -1,8 +1,9 @@
 import { once } from 'node:events';
-import { describe, expect, it } from '@jest/globals';
+import { describe, expect, it, jest } from '@jest/globals';
 import {
   ClassSerializerInterceptor,
   Controller,
+  Logger,
   StreamableFile,
   UseFilters,
   UseGuards,
@@ -28,7 +29,7 @@ import { firstValueFrom, of, throwError, toArray } from 'rxjs';
 import { io } from 'socket.io-client';
 import { WebSocket } from 'ws';
 import { eventually, freePort } from '../support/processes.js';
-import { ADAPTERS, ID, startApp, TEXT } from './apps.js';
+import { ADAPTERS, ID, isNest12, startApp, TEXT } from './apps.js';
 
 class User {
   id = ID;
@@ -77,6 +78,14 @@ describe.each(ADAPTERS)('WebSocket replies on %s', (adapter) => {
     };
     expect(await ask('user')).toEqual({ event: 'user', data: { id: TEXT } });
     expect(await ask('bare')).toBe(TEXT);
+    // Earlier versions send no exception over ws.
+    if (isNest12) {
+      expect(await ask('fail')).toEqual({ event: 'exception', data: { id: TEXT } });
+      const logged = jest.spyOn(Logger.prototype, 'error');
+      socket.send(JSON.stringify({ event: 'guarded' }));
+      await eventually(() => expect(logged.mock.calls.join()).toContain('serialize a BigInt'));
+      logged.mockRestore();
+    }
     socket.close();
   });
 

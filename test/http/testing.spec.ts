@@ -1,5 +1,6 @@
 import { afterEach, expect, it, jest } from '@jest/globals';
-import { Module } from '@nestjs/common';
+import { Controller, Get, Module } from '@nestjs/common';
+import { ExpressAdapter } from '@nestjs/platform-express';
 import { Test } from '@nestjs/testing';
 import { SnowflakeModule, SnowflakeService } from 'nestjs-snowflake-id';
 import { layouts, type LayoutName } from 'nestjs-snowflake-id/core';
@@ -8,6 +9,8 @@ import {
   SnowflakeTestingModule,
   withTestIds,
 } from 'nestjs-snowflake-id/testing';
+import { ID, TEXT } from './apps.js';
+import { FastifyAdapter } from './platform-fastify.js';
 
 const FIRST = '1874244142494646272';
 
@@ -26,6 +29,30 @@ it('gives each of several apps the same IDs, under fake timers', async () => {
   }
   expect(jest.getTimerCount()).toBe(0);
   await Promise.all(apps.map((app) => app.close()));
+});
+
+it.each([
+  ['Express', () => new ExpressAdapter()],
+  ['Fastify', () => new FastifyAdapter()],
+  ['Fastify without middleware', () => new FastifyAdapter({ skipMiddie: true })],
+])('serves a testing module on %s, whose server comes late', async (_, adapter) => {
+  @Controller()
+  class Orders {
+    @Get() one() {
+      return { id: ID };
+    }
+  }
+  const imports = [SnowflakeTestingModule.forRoot()];
+  const module = await Test.createTestingModule({ imports, controllers: [Orders] }).compile();
+  const app = module.createNestApplication(adapter(), { forceCloseConnections: true });
+  await app.listen(0, '127.0.0.1');
+  try {
+    const gate = jest.spyOn(app.get(SnowflakeService), 'afterFreeze');
+    expect(await (await fetch(await app.getUrl())).json()).toEqual({ id: TEXT });
+    expect(gate).toHaveBeenCalledTimes(1);
+  } finally {
+    await app.close();
+  }
 });
 
 it("replaces the generator of an app, and keeps the app's layout", async () => {
