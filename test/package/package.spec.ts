@@ -1,8 +1,9 @@
-import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import { layouts } from 'nestjs-snowflake-id/core';
+import { createTestGenerator } from 'nestjs-snowflake-id/testing';
 import { describeWith } from '../support/describe-with.js';
 import { type PostgresServer, query, startPostgres } from '../support/postgres.js';
 import { checkout, pack, type Packed, run } from './install.js';
@@ -18,6 +19,15 @@ afterAll(() => packed.remove());
 const present = (app: string, names: string[]) =>
   names.filter((name) => existsSync(join(app, 'node_modules', name)));
 const workerOf = (id: string) => layouts.twitter.decode(id.trim()).workerId;
+
+function readmeExamples() {
+  const readme = readFileSync(join(checkout, 'README.md'), 'utf8');
+  const blocks = [...readme.matchAll(/^ *```(?:ts|typescript)\r?\n(.*?)^ *```/gms)];
+  return blocks.map(({ index, 1: code }) => ({
+    line: readme.slice(0, index).split('\n').length,
+    code,
+  }));
+}
 
 /** Each file at the top of the library's source is the entry of one import path. */
 async function expectEveryPathToLoad(app: string, load: 'import' | 'require') {
@@ -36,6 +46,14 @@ describe('the tarball', () => {
     const wanted = /^(dist\/(esm|cjs)\/|docs\/|(package\.json|LICENSE|README\.md|CHANGELOG\.md)$)/;
     expect(packed.files.filter((file) => !wanted.test(file) || /\.spec\./.test(file))).toEqual([]);
     expect(packed.files).toEqual(expect.arrayContaining(['LICENSE', 'dist/cjs/package.json']));
+  });
+
+  it('accepts the oldest set of peers', async () => {
+    const flags = ['--strict-peer-deps', '--package-lock-only'];
+    const app = await packed.install(['../../peers/oldest'], packed.tarball, ...flags);
+    expect(readFileSync(join(app, 'package-lock.json'), 'utf8')).toContain(
+      'node_modules/nestjs-snowflake-id',
+    );
   });
 
   it('passes publint', async () => {
@@ -70,6 +88,10 @@ describe('installed with nothing else', () => {
   it('brings no peer along, and issues IDs in a script', async () => {
     expect(present(app, ['@nestjs', 'typeorm', 'pg', 'rxjs'])).toEqual([]);
     expect(workerOf(await run(app, ['node', 'local.js']))).toBe(7);
+  });
+
+  it('has a test generator that needs no Nest', async () => {
+    expect(await run(app, ['node', 'test-ids.js'])).toBe(`${createTestGenerator().nextString()}\n`);
   });
 
   it('refuses a second live generator across the ESM and CommonJS copies', async () => {
@@ -133,10 +155,16 @@ describeWith('postgresql')('installed in an app on Postgres', () => {
   beforeAll(async () => void (postgres = await startPostgres()));
   afterAll(() => postgres.stop());
 
-  async function expectExampleToRun(app: string) {
-    const DATABASE_URL = await postgres.createDatabase();
+  /** Installs the example over `folders`, and compiles it. */
+  async function compiled(folders: string[], source = packed.tarball) {
+    const app = await packed.install(['example', ...folders], source);
     await run(app, TSC);
-    const printed = await run(app, ['node', 'out/main.js'], { DATABASE_URL });
+    return app;
+  }
+
+  async function expectExampleToRun(folder: string, main = 'out/main.js') {
+    const DATABASE_URL = await postgres.createDatabase();
+    const printed = await run(folder, ['node', main], { DATABASE_URL });
     const { order, receipt, created, fetched } = JSON.parse(printed);
     expect(await query(DATABASE_URL, 'SELECT id FROM "order"')).toEqual([order]);
     expect(await query(DATABASE_URL, 'SELECT id FROM invoice')).toEqual([created]);
@@ -145,24 +173,74 @@ describeWith('postgresql')('installed in an app on Postgres', () => {
     expect(await query(DATABASE_URL, 'SELECT 1 FROM snowflake_id.leases')).not.toEqual([]);
   }
 
+  function itRunsAsABundle(app: () => string) {
+    it.each(['esbuild', 'webpack'])(
+      'leases from its database once %s has minified it',
+      async (bundler) => {
+        expect(present(app(), ['@nestjs/config'])).toEqual([]);
+        // Beside the app, where no node_modules can make up for what the bundle lacks.
+        const folder = `${app()}-${bundler}`;
+        const main = await run(app(), ['node', 'bundle.mjs', bundler, folder]);
+        await expectExampleToRun(folder, main);
+      },
+    );
+  }
+
+  describe('on Nest 10 and TypeORM 0.3.20, as CommonJS', () => {
+    let app: string;
+
+    beforeAll(async () => void (app = await compiled(['bundlers', 'nest10-cjs'])));
+
+    it("runs the README's example", async () => {
+      const { code } = readmeExamples().find((it) => it.code.includes('class AppModule'))!;
+      writeFileSync(join(app, 'readme.ts'), code);
+      cpSync(join(checkout, 'test/package/apps/readme'), app, { recursive: true });
+      await run(app, TSC);
+      const DATABASE_URL = await postgres.createDatabase();
+      const printed = await run(app, ['node', 'out/readme-main.js'], { DATABASE_URL });
+      const { order, receipt } = JSON.parse(printed);
+      expect(await query(DATABASE_URL, 'SELECT id FROM "order"')).toEqual([order]);
+      expect(BigInt(receipt)).toBeGreaterThan(BigInt(order.id));
+      expect(await query(DATABASE_URL, 'SELECT 1 FROM snowflake_id.leases')).not.toEqual([]);
+    });
+
+    it('runs the example', () => expectExampleToRun(app));
+
+    itRunsAsABundle(() => app);
+  });
+
+  describe('on Nest 12 with no optional peer, from a git URL', () => {
+    let app: string;
+
+    beforeAll(async () => void (app = await compiled(['bundlers', 'nest12-bare'], packed.gitUrl)));
+
+    it('runs the example', () => expectExampleToRun(app));
+
+    itRunsAsABundle(() => app);
+  });
+
   describe('on Nest 12 and TypeORM 1, as ESM', () => {
     let app: string;
 
-    beforeAll(async () => void (app = await packed.install(['example', 'nest12-esm'])));
+    beforeAll(async () => void (app = await compiled(['nest12-esm'])));
 
     it('runs the example', () => expectExampleToRun(app));
 
     it('loads every import path', () => expectEveryPathToLoad(app, 'import'));
-  });
 
-  it('runs the example when installed from a git URL', async () => {
-    await expectExampleToRun(await packed.install(['example', 'nest12-esm'], packed.gitUrl));
+    it("compiles the README's TypeScript examples", async () => {
+      expect(readmeExamples()).not.toEqual([]);
+      for (const { line, code } of readmeExamples()) {
+        writeFileSync(join(app, `readme-line-${line}.ts`), code);
+      }
+      expect(await run(app, [...TSC, '--noEmit'])).toBe('');
+    });
   });
 
   describe('on Nest 11 and TypeORM 0.3, as CommonJS', () => {
     let app: string;
 
-    beforeAll(async () => void (app = await packed.install(['example', 'nest11-cjs'])));
+    beforeAll(async () => void (app = await compiled(['nest11-cjs'])));
 
     it('runs the example', () => expectExampleToRun(app));
 
@@ -184,19 +262,5 @@ describeWith('postgresql')('installed in an app on Postgres', () => {
     await run(app, ['npm', 'install', 'pg']);
     const env = { DATABASE_URL: await postgres.createDatabase() };
     expect(await run(app, ['node', 'leased.cjs'], env)).toMatch(/^\d{19}\n$/);
-  });
-});
-
-describe('the README', () => {
-  it('has TypeScript examples that compile against the installed package', async () => {
-    const readme = readFileSync(join(checkout, 'README.md'), 'utf8');
-    const blocks = [...readme.matchAll(/^ *```(?:ts|typescript)\r?\n(.*?)^ *```/gms)];
-    expect(blocks).not.toEqual([]);
-    const app = await packed.install(['nest12-esm']);
-    for (const { index, 1: code } of blocks) {
-      const line = readme.slice(0, index).split('\n').length;
-      writeFileSync(join(app, `readme-line-${line}.ts`), code);
-    }
-    expect(await run(app, [...TSC, '--noEmit'])).toBe('');
   });
 });

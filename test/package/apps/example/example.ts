@@ -4,12 +4,12 @@ import { ParseSnowflakePipe, SnowflakeModule, SnowflakeService } from 'nestjs-sn
 import { SnowflakeId } from 'nestjs-snowflake-id/typeorm';
 import { DataSource, Entity } from 'typeorm';
 
-@Entity()
+@Entity('order')
 export class Order {
   @SnowflakeId() id!: string;
 }
 
-@Entity()
+@Entity('invoice')
 export class Invoice {
   @SnowflakeId() id!: bigint;
 }

@@ -1,0 +1,3 @@
+import { createTestGenerator } from 'nestjs-snowflake-id/testing';
+
+console.log(createTestGenerator().nextString());
