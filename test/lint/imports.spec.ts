@@ -1,0 +1,69 @@
+import { spawnSync } from 'node:child_process';
+import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { expect, it } from '@jest/globals';
+
+const checkout = fileURLToPath(new URL('../..', import.meta.url));
+
+const MAY_IMPORT: Record<string, string[]> = {
+  id: [],
+  lease: ['id'],
+  stores: ['lease', 'id'],
+  generator: ['lease', 'stores', 'id'],
+  json: ['id'],
+  typeorm: ['generator', 'stores', 'lease', 'id'],
+  nest: ['generator', 'json', 'lease', 'id'],
+  cli: ['id', 'lease', 'stores', 'generator', 'json'],
+};
+const FOLDERS = Object.keys(MAY_IMPORT);
+
+/** Lints a file in `folder` that has these lines, and returns the ones that the rules refuse. */
+function refusedIn(folder: string, lines: string[]) {
+  const root = mkdtempSync(join(tmpdir(), 'snowflake-lint-'));
+  try {
+    const file = join(root, 'libs/snowflake/src', folder, 'sample.ts');
+    mkdirSync(dirname(file), { recursive: true });
+    writeFileSync(file, lines.join('\n'));
+    cpSync(join(checkout, '.oxlintrc.json'), join(root, '.oxlintrc.json'));
+    const args = [join(checkout, 'node_modules/oxlint/bin/oxlint'), '--format=json'];
+    const { stdout } = spawnSync(process.execPath, args, { cwd: root, encoding: 'utf8' });
+    const refused = (JSON.parse(stdout).diagnostics as any[])
+      .filter(({ code }) => code.includes('no-restricted'))
+      .map(({ labels }) => labels[0].span.line);
+    return lines.filter((_, index) => refused.includes(index + 1));
+  } finally {
+    rmSync(root, { recursive: true, force: true });
+  }
+}
+
+const importOf = (path: string) => `import '${path}';`;
+
+it.each(FOLDERS)('lets %s/ import its own list of folders, from any depth', (folder) => {
+  const others = FOLDERS.filter((other) => other !== folder);
+  const forbidden = others.filter((other) => !MAY_IMPORT[folder].includes(other));
+  const imports = (up: string, folders: string[]) => folders.map((it) => importOf(`${up}${it}/x.js`));
+  expect(refusedIn(folder, imports('../', others))).toEqual(imports('../', forbidden));
+  expect(refusedIn(`${folder}/sub`, imports('../../', others))).toEqual(imports('../../', forbidden));
+});
+
+it.each(FOLDERS)('keeps %s/ from the entry files, and from frameworks that are not its own', (folder) => {
+  const paths = ['../index.js', '../core.js', '@nestjs/common', 'typeorm', 'typeorm/x/y.js'];
+  const forbidden = paths.filter((path) => !RegExp(`^@?${folder}`).test(path));
+  expect(refusedIn(folder, paths.map(importOf))).toEqual(forbidden.map(importOf));
+});
+
+it('lets nest/ reach TypeORM through the plug-in only, even for types', () => {
+  const lines = [
+    importOf('../typeorm/plugin.js'),
+    `export type { X } from '../typeorm/generators.js';`,
+    `await import('../typeorm/generators.js');`,
+  ];
+  expect(refusedIn('nest', lines)).toEqual(lines.slice(1));
+});
+
+it('keeps Node out of id/', () => {
+  const lines = [importOf('./error.js'), importOf('node:crypto'), 'Buffer.alloc(8);'];
+  expect(refusedIn('id', lines)).toEqual(lines.slice(1));
+});
