@@ -72,6 +72,12 @@ export const inserts: Cases = {
     expect(result.generatedMaps).toMatchObject(ids);
   },
 
+  async 'a returned foreign key has the type of its property'({ db, Person, Post }) {
+    const { id } = await db.save(Person, {});
+    const insert = db.createQueryBuilder().insert().into(Post).values({ authorId: id });
+    expect((await insert.returning('*').execute()).generatedMaps).toMatchObject([{ authorId: id }]);
+  },
+
   async "the entity's own listeners see the ID"({ db, Person, type }) {
     const [saved, inserted] = [new Person(), new Person()];
     await db.save(saved);

@@ -45,27 +45,35 @@ export const models: Cases = {
     expect(await db.findBy(Stock, { region: 'us', id })).toMatchObject([{ id, count: 2 }]);
   },
 
-  async 'a key that is also part of a foreign key gets its ID'({ db, Customer, Address, stored }) {
+  async 'a key that is also part of a foreign key gets its ID'({ db, Customer, stored }) {
     const rows: any[] = [{}, {}, { defaultAddress: null }, { id: null }];
     await db.save(Customer, rows[0]);
     await db.insert(Customer, rows[1]);
     await db.save(Customer, rows.slice(2));
     expect(await stored('SELECT id FROM customer ORDER BY id')).toEqual(rows.map(({ id }) => id));
+  },
 
-    const customer: any = { defaultLabel: 'home', defaultAddress: { label: 'home' } };
-    await db.transaction(async (inside) => {
-      await inside.save(Customer, customer);
-      await inside.save(Address, { customerId: customer.id, label: 'home' });
-    });
-    const where = { id: customer.id };
-    const loaded = await db.findOneOrFail(Customer, { where, relations: { defaultAddress: true } });
-    expect(loaded).toEqual({
-      ...where,
-      defaultLabel: 'home',
-      defaultAddress: { customerId: customer.id, label: 'home' },
-    });
-    await db.save(loaded);
-    expect(await db.count(Customer)).toBe(5);
+  async 'such a key is not taken from a related entity that has none yet'(c) {
+    for (const write of ['save', 'insert'] as const) {
+      const customer: any = { defaultLabel: 'home', defaultAddress: { label: 'home' } };
+      await c.db.transaction(async (db) => {
+        await (db as any)[write](c.Customer, customer);
+        await db.save(c.Address, { customerId: customer.id, label: 'home' });
+      });
+      const { id } = customer;
+      expect(c.db.getId(c.Customer, customer)).toBe(id);
+      const loaded = await c.db.findOneOrFail(c.Customer, {
+        where: { id },
+        relations: { defaultAddress: true },
+      });
+      expect(loaded).toEqual({
+        id,
+        defaultLabel: 'home',
+        defaultAddress: { customerId: id, label: 'home' },
+      });
+      await c.db.save(loaded);
+    }
+    expect(await c.db.count(c.Customer)).toBe(2);
   },
 
   async 'a key that is shared with another row gets no ID of its own'(c) {

@@ -38,7 +38,6 @@ const WRAPPERS = [
   [SelectQueryBuilder, 'buildWhere', aroundFindWhere],
   [QueryBuilder, 'getPredicates', aroundBuilderWhere],
   [RelationQueryBuilder, 'set', aroundLink],
-  [RelationQueryBuilder, 'add', aroundLink],
   [RelationQueryBuilder, 'remove', aroundLink],
   [RelationQueryBuilder, 'addAndRemove', aroundLink],
 ] as const;

@@ -19,7 +19,7 @@ type Hash = (this: unknown, relation: EntityMetadata['relations'][0], ids: Objec
 export function aroundValidation(validate: Validate): Validate {
   return function (tables, driver) {
     validate.call(this, tables, driver);
-    // Views are not among the tables. MongoDB has none, and its driver hides the DataSource.
+    // Views are not among the tables. The MongoDB driver has no views, and no `connection`.
     const entities = driver.connection?.entityMetadatas ?? tables;
     checkShadowing(entities);
     for (const metadata of entities) {
