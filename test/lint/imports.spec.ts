@@ -43,16 +43,22 @@ const importOf = (path: string) => `import '${path}';`;
 it.each(FOLDERS)('lets %s/ import its own list of folders, from any depth', (folder) => {
   const others = FOLDERS.filter((other) => other !== folder);
   const forbidden = others.filter((other) => !MAY_IMPORT[folder].includes(other));
-  const imports = (up: string, folders: string[]) => folders.map((it) => importOf(`${up}${it}/x.js`));
+  const imports = (up: string, folders: string[]) =>
+    folders.map((it) => importOf(`${up}${it}/x.js`));
   expect(refusedIn(folder, imports('../', others))).toEqual(imports('../', forbidden));
-  expect(refusedIn(`${folder}/sub`, imports('../../', others))).toEqual(imports('../../', forbidden));
+  expect(refusedIn(`${folder}/sub`, imports('../../', others))).toEqual(
+    imports('../../', forbidden),
+  );
 });
 
-it.each(FOLDERS)('keeps %s/ from the entry files, and from frameworks that are not its own', (folder) => {
-  const paths = ['../index.js', '../core.js', '@nestjs/common', 'typeorm', 'typeorm/x/y.js'];
-  const forbidden = paths.filter((path) => !RegExp(`^@?${folder}`).test(path));
-  expect(refusedIn(folder, paths.map(importOf))).toEqual(forbidden.map(importOf));
-});
+it.each(FOLDERS)(
+  'keeps %s/ from the entry files, and from frameworks that are not its own',
+  (folder) => {
+    const paths = ['../index.js', '../core.js', '@nestjs/common', 'typeorm', 'typeorm/x/y.js'];
+    const forbidden = paths.filter((path) => !RegExp(`^@?${folder}`).test(path));
+    expect(refusedIn(folder, paths.map(importOf))).toEqual(forbidden.map(importOf));
+  },
+);
 
 it('lets nest/ reach TypeORM through the plug-in only, even for types', () => {
   const lines = [
