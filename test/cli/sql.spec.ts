@@ -33,7 +33,7 @@ describeWith('postgresql')('snowflake-id sql', () => {
     ];
     const decoded = await query(
       url,
-      `SELECT (extract(epoch FROM snowflake_timestamp(id)) * 1000)::float8 AS timestamp,
+      `SELECT round(extract(epoch FROM snowflake_timestamp(id)) * 1000)::float8 AS timestamp,
          snowflake_datacenter(id) AS "datacenterId", snowflake_worker(id) AS "workerId",
          snowflake_sequence(id) AS sequence
        FROM unnest($1::bigint[]) AS id`,

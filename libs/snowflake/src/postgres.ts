@@ -1,6 +1,8 @@
 import pg from 'pg';
+import { resolveOptions, type SnowflakeOptions } from './generator/options.js';
 import { SnowflakeError } from './id/error.js';
 import type { LeaseStore } from './lease/store.js';
+import { nextIdSetUp } from './postgres/next-id.js';
 import { postgresStoreWith } from './stores/postgres.js';
 
 /** Leases in the table `snowflake_id.leases`. Takes the options of a `pg` pool. */
@@ -14,4 +16,16 @@ export function postgresStore(config: pg.PoolConfig): LeaseStore {
     );
   }
   return postgresStoreWith(pg, config);
+}
+
+/** Give the same values as the app does, except for `workerId`: that is the function's own. */
+export type NextIdOptions = Pick<
+  SnowflakeOptions,
+  'layout' | 'epoch' | 'datacenterId' | 'namespace' | 'workerIdRange' | 'workerId'
+>;
+
+/** The statement that installs the column default `snowflake_id.next_id()`, for a migration. */
+export function nextIdSql(options: NextIdOptions = {}): string {
+  // The store is never connected: the options only need one to be complete.
+  return nextIdSetUp(resolveOptions({ ...options, store: postgresStoreWith(pg, {}) }));
 }

@@ -8,7 +8,7 @@ import { generate, type GenerateOptions } from './generate.js';
 import { readLayout, readWholeNumber } from './option-values.js';
 import type { Format } from './output.js';
 import { range, type RangeOptions } from './range.js';
-import { sql } from './sql.js';
+import { sql, type SqlOptions } from './sql.js';
 import { STORE_URLS, type StoreOptions } from './store.js';
 import { workers } from './workers.js';
 
@@ -49,11 +49,7 @@ export function createProgram(): Command {
     .description('print new IDs, under a lease or a fixed worker ID')
     .option('-n, --count <number>', 'how many IDs', readWholeNumber, 1)
     .option('--worker-id <number>', 'claim this worker ID (default: any free one)', readWholeNumber)
-    .option(
-      '--datacenter-id <number>',
-      'with no --layout, selects twitterDatacenter',
-      readWholeNumber,
-    )
+    .addOption(datacenterOption())
     .action((options: GenerateOptions) => generate({ ...program.opts(), ...options }));
 
   withStoreOptions(program.command('workers'))
@@ -63,7 +59,11 @@ export function createProgram(): Command {
   program
     .command('sql')
     .description("print the lease table's DDL and Postgres functions for the layout")
-    .action(() => sql(format()));
+    .option('--next-id', 'print the set-up of the column default snowflake_id.next_id() instead')
+    .option('--worker-id <number>', 'its worker ID (default: any free one)', readWholeNumber)
+    .addOption(datacenterOption())
+    .option('--namespace <name>', 'the namespace of its lease')
+    .action((options: SqlOptions) => sql({ ...program.opts(), ...options }, format()));
 
   return program;
 }
@@ -75,4 +75,9 @@ function withStoreOptions(command: Command): Command {
       new Option('--state-dir <path>', 'use the local store in this directory').conflicts('store'),
     )
     .option('--namespace <name>', 'the namespace of the leases');
+}
+
+function datacenterOption(): Option {
+  const meaning = 'with no --layout, selects twitterDatacenter';
+  return new Option('--datacenter-id <number>', meaning).argParser(readWholeNumber);
 }

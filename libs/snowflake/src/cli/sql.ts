@@ -1,8 +1,30 @@
+import { resolveOptions, type SnowflakeOptions } from '../generator/options.js';
+import { SnowflakeError } from '../id/error.js';
+import { nextIdSetUp } from '../postgres/next-id.js';
+import { sqlFunctions } from '../postgres/sql-functions.js';
+import { localStore } from '../stores/local.js';
 import { LEASE_TABLE_SQL } from '../stores/postgres-schema.js';
+import { appOptions } from './app-options.js';
 import { type Format, print } from './output.js';
-import { sqlFunctions } from './sql-functions.js';
 
-export function sql({ layout, json }: Format): Promise<void> {
-  const text = `${LEASE_TABLE_SQL.trim()}\n\n${sqlFunctions(layout)}`;
-  return print([json ? JSON.stringify({ sql: text }) : text]);
+export interface SqlOptions extends SnowflakeOptions {
+  nextId?: boolean;
+}
+
+export function sql({ nextId, ...flags }: SqlOptions, format: Format): Promise<void> {
+  // The store is never connected: the options only need one to be complete.
+  const text = nextId
+    ? nextIdSetUp(resolveOptions({ ...appOptions(flags), store: localStore({ stateDir: '.' }) }))
+    : plainSql(flags, format);
+  return print([format.json ? JSON.stringify({ sql: text }) : text]);
+}
+
+function plainSql(flags: SnowflakeOptions, { layout }: Format): string {
+  if ((flags.workerId ?? flags.datacenterId ?? flags.namespace) !== undefined) {
+    throw new SnowflakeError(
+      'INVALID_OPTION',
+      '--worker-id, --datacenter-id and --namespace are options of sql --next-id. Add --next-id.',
+    );
+  }
+  return `${LEASE_TABLE_SQL.trim()}\n\n${sqlFunctions(layout)}`;
 }

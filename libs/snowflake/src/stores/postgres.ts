@@ -28,7 +28,8 @@ export function postgresStoreWith(driver: PostgresDriver, config: pg.PoolConfig)
     connectTimeoutMs: config.connectionTimeoutMillis || CONNECT_TIMEOUT_MS,
     connect: () => connectTo(new PostgresSession(driver, config), writerLock),
     howToReset: (namespace) =>
-      `run DELETE FROM snowflake_id.leases WHERE namespace = '${namespace}'`,
+      `run DELETE FROM snowflake_id.leases WHERE namespace = '${namespace}' (which also stops ` +
+      'snowflake_id.next_id(), if it leases there)',
   };
 }
 

@@ -39,11 +39,15 @@ function timestampOf({ shifts, tickMs, epoch }: Layout): string {
   ) AT TIME ZONE 'UTC'`;
 }
 
-function minIdOf({ shifts, tickMs, epoch, lastTick }: Layout): string {
-  const unixMs = `extract(epoch FROM instant AT TIME ZONE 'UTC')::numeric * 1000`;
-  const tick = `div(greatest(${unixMs} - ${epoch}, 0), ${tickMs})`;
+/**
+ * Postgres 13 gives seconds only as a double, which can round a microsecond up into the next
+ * millisecond, and has no numeric infinity. So the time is cut and bounded first.
+ */
+function minIdOf({ shifts, tickMs, epoch, endsAt }: Layout): string {
+  const seconds = `date_part('epoch', date_trunc('milliseconds', instant AT TIME ZONE 'UTC'))`;
+  const unixMs = `round(least(greatest(${seconds} * 1000, ${epoch}), ${endsAt.getTime()}))::bigint`;
   return `least(
-    least(${tick}, ${lastTick + 1})
+    div(${unixMs} - ${epoch}, ${tickMs})
       * ${2n ** BigInt(shifts.timestamp)},
     ${MAX_ID}
   )::bigint`;
