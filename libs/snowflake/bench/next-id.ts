@@ -1,0 +1,105 @@
+import { nextIdSql } from 'nestjs-snowflake-id/postgres';
+import pg from 'pg';
+import { query, startPostgres } from '../../../test/support/postgres.js';
+import { installed } from '../../../test/support/programs.js';
+import { type Candidate, type Candidates, compare } from './harness.js';
+
+type Work = keyof typeof WORK;
+
+interface Input {
+  url: string;
+  work: Work;
+}
+
+/** What is usually pasted from the web. It repeats IDs when the clock goes back. */
+const RECIPE = `CREATE SEQUENCE recipe_counter;
+CREATE FUNCTION recipe_id() RETURNS bigint LANGUAGE plpgsql AS $$
+DECLARE
+  counter bigint;
+  now_ms bigint;
+BEGIN
+  SELECT nextval('recipe_counter') % 4096 INTO counter;
+  SELECT floor(extract(epoch FROM clock_timestamp()) * 1000) INTO now_ms;
+  RETURN ((now_ms - 1288834974657) << 22) | (1 << 12) | counter;
+END $$`;
+
+const BULK = 100_000;
+const SERIES = `(SELECT generate_series(1, ${BULK})) AS series`;
+const ONE_ROW = 'INSERT INTO orders (total) VALUES (1)';
+
+const WORK = {
+  calls: { title: '100,000 calls in one SELECT', unit: 'µs an ID', rounds: 15 },
+  bulk: { title: 'INSERT … SELECT of 100,000 rows', unit: 'µs a row', rounds: 15 },
+  busy: { title: 'One-row INSERT, back to back', unit: 'µs a row', rounds: 51 },
+  light: { title: 'One-row INSERT, each in a new millisecond', unit: 'µs a row', rounds: 31 },
+};
+
+async function keyedBy({ url, work }: Input, type: string, call: string): Promise<Candidate> {
+  const schema = `bench_${process.pid}`;
+  const client = new pg.Client({
+    connectionString: url,
+    options: `-c search_path=${schema},public`,
+  });
+  await client.connect();
+  await client.query(`CREATE SCHEMA ${schema};
+    CREATE TABLE orders (id ${type} PRIMARY KEY DEFAULT ${call}, total integer)`);
+
+  async function microseconds(statement: string): Promise<number> {
+    const start = performance.now();
+    await client.query(statement);
+    return (performance.now() - start) * 1000;
+  }
+
+  async function oneRow(pauseMs: number): Promise<number> {
+    const times = [];
+    for (let count = 0; count < 101; count++) {
+      // A timer would let the core fall asleep, and waking it costs more than the insert.
+      for (const until = performance.now() + pauseMs; performance.now() < until;);
+      times.push(await microseconds(ONE_ROW));
+    }
+    return times.reduce((sum, time) => sum + time) / times.length;
+  }
+
+  const measures: Record<Work, () => Promise<number>> = {
+    calls: async () => (await microseconds(`SELECT count(${call}) FROM ${SERIES}`)) / BULK,
+    bulk: async () =>
+      (await microseconds(`INSERT INTO orders (total) SELECT 1 FROM ${SERIES}`)) / BULK,
+    busy: () => oneRow(0),
+    light: () => oneRow(1),
+  };
+  return {
+    async round() {
+      await client.query('TRUNCATE orders');
+      return { value: await measures[work]() };
+    },
+    close: () => client.end(),
+  };
+}
+
+export const candidates: Candidates<Input> = {
+  'snowflake_id.next_id()': (input) => keyedBy(input, 'bigint', 'snowflake_id.next_id()'),
+  'gen_random_uuid()': (input) => keyedBy(input, 'uuid', 'gen_random_uuid()'),
+  'the nextval % 4096 recipe': (input) => keyedBy(input, 'bigint', 'recipe_id()'),
+  'a plain sequence': (input) => keyedBy(input, 'bigint', "nextval('recipe_counter')"),
+};
+
+export async function run(): Promise<void> {
+  if (!installed('postgresql')) return;
+  // The wait for the disk is the same for every key, and would hide the difference.
+  const server = await startPostgres({ fsync: 'off', autovacuum: 'off' });
+  try {
+    const { url } = server;
+    await query(url, `${nextIdSql()}\n${RECIPE}`);
+    for (const [work, comparison] of Object.entries(WORK)) {
+      const input = { url, work };
+      await compare({
+        ...comparison,
+        module: import.meta.url,
+        names: Object.keys(candidates),
+        input,
+      });
+    }
+  } finally {
+    await server.stop();
+  }
+}
