@@ -1,7 +1,7 @@
 import type { ObjectLiteral } from 'typeorm';
 import type { QueryExpressionMap } from 'typeorm/query-builder/QueryExpressionMap.js';
 import { SnowflakeError } from '../../id/error.js';
-import type { SnowflakeEntity } from '../id-columns.js';
+import type { ColumnMetadata, SnowflakeEntity } from '../id-columns.js';
 import type { Insertion } from '../match-rows.js';
 
 /** The part of `InsertQueryBuilder` that is used here. */
@@ -30,14 +30,19 @@ export function adaptStatement(builder: Builder, insertion: Insertion): () => vo
 export function checkSelectSuppliesIds(query: QueryExpressionMap, table: SnowflakeEntity): void {
   const { insertColumns } = query;
   const missing = table.generated.find(
-    ({ column }) => !insertColumns.includes(column.propertyPath),
+    ({ column }) => !insertColumns.includes(column.propertyPath) && !hasNextIdDefault(column),
   );
   if (insertColumns.length === 0 || !missing) return;
   throw new SnowflakeError(
     'UNSUPPORTED',
     `${missing.owner} cannot get IDs in INSERT … SELECT, whose rows never leave the database. ` +
-      'Select a value for it, or load the rows and insert those.',
+      'Select a value for it, load the rows and insert those, or give the column ' +
+      "`default: () => 'snowflake_id.next_id()'`.",
   );
+}
+
+function hasNextIdDefault({ default: sql }: ColumnMetadata): boolean {
+  return typeof sql === 'function' && /\bnext_id\b/i.test(sql());
 }
 
 function pathsOf({ generated }: SnowflakeEntity): string[] {
