@@ -1,5 +1,5 @@
 import pg from 'pg';
-import { resolveOptions, type SnowflakeOptions } from './generator/options.js';
+import { resolvePoolSettings, type SnowflakeOptions } from './generator/options.js';
 import { SnowflakeError } from './id/error.js';
 import type { LeaseStore } from './lease/store.js';
 import { nextIdSetUp } from './postgres/next-id.js';
@@ -26,6 +26,5 @@ export type NextIdOptions = Pick<
 
 /** The statement that installs the column default `snowflake_id.next_id()`, for a migration. */
 export function nextIdSql(options: NextIdOptions = {}): string {
-  // The store is never connected: the options only need one to be complete.
-  return nextIdSetUp(resolveOptions({ ...options, store: postgresStoreWith(pg, {}) }));
+  return nextIdSetUp(resolvePoolSettings(options));
 }

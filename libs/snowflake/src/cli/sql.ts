@@ -1,8 +1,7 @@
-import { resolveOptions, type SnowflakeOptions } from '../generator/options.js';
+import { resolvePoolSettings, type SnowflakeOptions } from '../generator/options.js';
 import { SnowflakeError } from '../id/error.js';
 import { nextIdSetUp } from '../postgres/next-id.js';
 import { sqlFunctions } from '../postgres/sql-functions.js';
-import { localStore } from '../stores/local.js';
 import { LEASE_TABLE_SQL } from '../stores/postgres-schema.js';
 import { appOptions } from './app-options.js';
 import { type Format, print } from './output.js';
@@ -12,9 +11,8 @@ export interface SqlOptions extends SnowflakeOptions {
 }
 
 export function sql({ nextId, ...flags }: SqlOptions, format: Format): Promise<void> {
-  // The store is never connected: the options only need one to be complete.
   const text = nextId
-    ? nextIdSetUp(resolveOptions({ ...appOptions(flags), store: localStore({ stateDir: '.' }) }))
+    ? nextIdSetUp(resolvePoolSettings(appOptions(flags)))
     : plainSql(flags, format);
   return print([format.json ? JSON.stringify({ sql: text }) : text]);
 }

@@ -4,7 +4,7 @@ import { type LayoutName, resolveLayout } from '../id/layouts.js';
 import { show } from '../id/show.js';
 import type { Instant } from '../id/time.js';
 import { checkNamespace, DEFAULT_NAMESPACE } from '../lease/namespace.js';
-import type { LeaseSettings } from '../lease/settings.js';
+import type { LeaseSettings, PoolSettings } from '../lease/settings.js';
 import type { LeaseStore } from '../lease/store.js';
 import { localStore } from '../stores/local.js';
 
@@ -57,20 +57,27 @@ const DAY_MS = 86_400_000;
 const MAX_COUNT = 10_000_000;
 
 export function resolveOptions(options: SnowflakeOptions): Settings {
+  const poolSettings = resolvePoolSettings(options);
+  const { leaseMs = options.workerId === undefined ? 60_000 : 10_000, maxWaitMs = 1000 } = options;
+  return {
+    ...poolSettings,
+    leaseMs: integer('leaseMs', leaseMs, 1000, DAY_MS),
+    maxWaitMs: integer('maxWaitMs', maxWaitMs, 0, 60_000),
+    clockRollback: oneOf('clockRollback', options.clockRollback, ['tiered', 'throw', 'wait']),
+    sequenceStart: oneOf('sequenceStart', options.sequenceStart, ['zero', 'random']),
+    store: resolveStore(options),
+  };
+}
+
+export function resolvePoolSettings(options: SnowflakeOptions): PoolSettings {
   checkNames(options);
-  const { workerId, datacenterId, namespace = DEFAULT_NAMESPACE } = options;
-  const { leaseMs = workerId === undefined ? 60_000 : 10_000, maxWaitMs = 1000 } = options;
+  const { datacenterId, namespace = DEFAULT_NAMESPACE } = options;
   const layout = layoutOf(options);
   return {
     layout,
     namespace: checkNamespace(namespace),
     datacenterId: integer('datacenterId', datacenterId ?? 0, 0, 2 ** layout.datacenterBits - 1),
     pool: resolvePool(options, layout),
-    leaseMs: integer('leaseMs', leaseMs, 1000, DAY_MS),
-    maxWaitMs: integer('maxWaitMs', maxWaitMs, 0, 60_000),
-    clockRollback: oneOf('clockRollback', options.clockRollback, ['tiered', 'throw', 'wait']),
-    sequenceStart: oneOf('sequenceStart', options.sequenceStart, ['zero', 'random']),
-    store: resolveStore(options),
   };
 }
 

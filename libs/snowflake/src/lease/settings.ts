@@ -5,13 +5,17 @@ import type { LeaseStore } from './store.js';
 /** The most by which the clocks of a host and its store may differ. */
 export const MAX_SKEW_MS = 30_000;
 
-export interface LeaseSettings {
-  store: LeaseStore;
+/** Which worker IDs may be claimed, and in what layout. */
+export interface PoolSettings {
   namespace: string;
   layout: Layout;
   datacenterId: number;
   /** The lowest and highest worker ID to claim. */
   pool: readonly [number, number];
+}
+
+export interface LeaseSettings extends PoolSettings {
+  store: LeaseStore;
   leaseMs: number;
 }
 

@@ -2,8 +2,8 @@
 import { HOME, PARTS } from '../lease/choose.js';
 import { LAYOUT_KEY, layoutRecord, MARK_KEY } from '../lease/records.js';
 import { reserveClosesAt } from '../lease/safeguards.js';
-import { MAX_SKEW_MS } from '../lease/settings.js';
-import { literal, markOf, type PoolSettings } from './lease-table.js';
+import { MAX_SKEW_MS, type PoolSettings } from '../lease/settings.js';
+import { literal, markOf } from '../stores/postgres-statements.js';
 import { HOLDER } from './next-id-functions.js';
 
 /** Processes use a wide pool from its low end, so there is room this near to its top. */

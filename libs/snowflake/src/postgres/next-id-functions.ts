@@ -2,7 +2,8 @@
 // `tick << countBits | count`. It only rises: `nextval` raises the count, and only the holder of
 // a lock moves the tick. Every later release must read that value in the same way.
 import type { Layout } from '../id/layout.js';
-import { literal, type PoolSettings } from './lease-table.js';
+import type { PoolSettings } from '../lease/settings.js';
+import { literal } from '../stores/postgres-statements.js';
 
 /** The holder and the host in the function's lease record. */
 export const HOLDER = literal('snowflake_id.next_id()');

@@ -1,13 +1,13 @@
 import { invalidLayout } from '../id/layout-spec.js';
 import type { Layout } from '../id/layout.js';
 import { layoutRecord } from '../lease/records.js';
+import type { PoolSettings } from '../lease/settings.js';
 import {
   CREATE_LEASE_TABLE,
   literal,
   PUBLISHED,
   TAKE_SET_UP_LOCK,
-  type PoolSettings,
-} from './lease-table.js';
+} from '../stores/postgres-statements.js';
 import { claimWorkerId, keyPrefix } from './next-id-claim.js';
 import {
   lastTick,

@@ -44,21 +44,21 @@ export function writeStatements(write: Write, writerLock: number): string[] {
   ];
 }
 
+/** IF NOT EXISTS alone fails when two sessions race. The lock's number spells "snowflak". */
+export const TAKE_SET_UP_LOCK = 'pg_advisory_xact_lock(8317708060514677099)';
+
 /** A subscriber stops at the first row of a table that it lacks, so a published one is undone. */
+export const CREATE_LEASE_TABLE = `DO $$ DECLARE publication text; BEGIN
+  IF EXISTS (SELECT FROM pg_tables WHERE (schemaname, tablename) = ('snowflake_id', 'leases'))
+  THEN RETURN; END IF;
+  ${LEASE_TABLE_SQL}
+  SELECT pubname INTO publication FROM pg_publication_tables
+  WHERE (schemaname, tablename) = ('snowflake_id', 'leases');
+  IF FOUND THEN RAISE '%', quote_ident(publication) USING ERRCODE = '${PUBLISHED}'; END IF;
+END $$`;
+
 export function setUpStatements(writerLock: number): string[] {
-  return [
-    ...beforeWriting(writerLock),
-    // IF NOT EXISTS alone fails when two sessions race. The lock's number spells "snowflak".
-    'SELECT pg_advisory_xact_lock(8317708060514677099)',
-    `DO $$ DECLARE publication text; BEGIN
-       IF EXISTS (SELECT FROM pg_tables WHERE (schemaname, tablename) = ('snowflake_id', 'leases'))
-       THEN RETURN; END IF;
-       ${LEASE_TABLE_SQL}
-       SELECT pubname INTO publication FROM pg_publication_tables
-       WHERE (schemaname, tablename) = ('snowflake_id', 'leases');
-       IF FOUND THEN RAISE '%', quote_ident(publication) USING ERRCODE = '${PUBLISHED}'; END IF;
-     END $$`,
-  ];
+  return [...beforeWriting(writerLock), `SELECT ${TAKE_SET_UP_LOCK}`, CREATE_LEASE_TABLE];
 }
 
 /**
@@ -73,7 +73,7 @@ function beforeWriting(writerLock: number): string[] {
  * The start time changes in a failover or a physical restore, the database's OID in a copy, and
  * the transaction that wrote the layout record when the rows are deleted or loaded from a dump.
  */
-function markOf(namespace: string): string {
+export function markOf(namespace: string): string {
   return `concat_ws('-',
     to_char(pg_postmaster_start_time() AT TIME ZONE 'UTC', 'YYYYMMDD"T"HH24MISS.US'),
     (SELECT oid FROM pg_database WHERE datname = current_database()),
@@ -82,6 +82,6 @@ function markOf(namespace: string): string {
 }
 
 /** The E form reads the same whatever `standard_conforming_strings` says. */
-function literal(text: string): string {
+export function literal(text: string): string {
   return `E'${text.replace(/['\\]/g, '$&$&')}'`;
 }
