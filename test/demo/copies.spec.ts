@@ -26,7 +26,7 @@ describeWith('postgresql')('copies of the demo on one server', () => {
     expect(new Set(replies.map(({ body }) => layouts.twitter.decode(body.id).workerId)).size).toBe(
       5,
     );
-    expect(await query(DATABASE_URL, 'SELECT name FROM migrations')).toHaveLength(1);
+    expect(await query(DATABASE_URL, 'SELECT name FROM migrations')).toHaveLength(2);
 
     const generate = ['migration:generate', '--check', '-d', built('database/data-source.js'), 'x'];
     const { status, stdout } = spawnSync(

@@ -22,11 +22,11 @@ export async function killDemos() {
 }
 
 /** Runs the built demo with these variables only, so that none of the developer's own reach it. */
-export function spawnDemo(env: Environment, maxFileBytes?: number) {
+export function spawnDemo(env: Environment, maxFileBytes?: number, main = built('main.js')) {
   const limit = maxFileBytes
     ? ['/bin/sh', '-c', `ulimit -f ${maxFileBytes / 512}; exec "$@"`, 'sh']
     : [];
-  const [command, ...args] = [...limit, process.execPath, built('main.js')];
+  const [command, ...args] = [...limit, process.execPath, main];
   const child = spawn(command, args, { env: { PORT: '0', NO_COLOR: '1', ...env } });
   running.add(child);
   let output = '';
@@ -43,8 +43,8 @@ export function spawnDemo(env: Environment, maxFileBytes?: number) {
   return { child, listening, ended, output: () => output };
 }
 
-export async function startDemo(env: Environment, maxFileBytes?: number) {
-  const { child, listening, ended, output } = spawnDemo(env, maxFileBytes);
+export async function startDemo(env: Environment, maxFileBytes?: number, main?: string) {
+  const { child, listening, ended, output } = spawnDemo(env, maxFileBytes, main);
   const failed = ended.then(() => Promise.reject(new Error(`The demo ended:\n${output()}`)));
   const url = await Promise.race([listening, failed]);
   const agent = new Agent({ keepAlive: true, maxSockets: 250 });

@@ -1,7 +1,7 @@
 import { type DynamicModule, Module } from '@nestjs/common';
 import { TerminusModule } from '@nestjs/terminus';
 import { TypeOrmModule } from '@nestjs/typeorm';
-import { snowflakeConfig, SnowflakeModule } from 'nestjs-snowflake-id';
+import { snowflakeConfig, SnowflakeModule, type SnowflakeModuleOptions } from 'nestjs-snowflake-id';
 import { SnowflakeHealthIndicator } from 'nestjs-snowflake-id/terminus';
 import type { Database } from './database/database.js';
 import { HealthController } from './health/health.controller.js';
@@ -19,9 +19,16 @@ export class AppModule {
       module: AppModule,
       imports: [
         TypeOrmModule.forRoot(database.typeorm),
-        // With no store, the worker ID is leased from TypeORM's database.
-        SnowflakeModule.forRoot({ ...snowflakeConfig(), store: database.leaseStore }),
+        SnowflakeModule.forRoot(snowflakeOptions(database)),
       ],
     };
   }
+}
+
+function snowflakeOptions({ leaseStore }: Database): SnowflakeModuleOptions {
+  const config = snowflakeConfig();
+  // With no store, the worker ID is leased from TypeORM's database.
+  if (!leaseStore) return config;
+  // This store cannot see the lease of next_id(), which takes a worker ID from the top of the range.
+  return { workerId: config.workerIdRange?.[0] ?? 0, ...config, store: leaseStore };
 }

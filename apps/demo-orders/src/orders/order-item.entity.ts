@@ -3,7 +3,7 @@ import { Column, Entity, Index, JoinColumn, ManyToOne } from 'typeorm';
 
 @Entity('order_items')
 export class OrderItem {
-  @SnowflakeId()
+  @SnowflakeId({ default: () => 'snowflake_id.next_id()' })
   id!: bigint;
 
   // The order is named, not imported, so that the two entities do not import each other.

@@ -5,7 +5,7 @@ import { OrderItem } from './order-item.entity.js';
 /** It needs no `created_at` column or index: the primary key holds the time. */
 @Entity('orders')
 export class Order {
-  @SnowflakeId()
+  @SnowflakeId({ default: () => 'snowflake_id.next_id()' })
   id!: bigint;
 
   @Column('text')
