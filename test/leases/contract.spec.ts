@@ -1,7 +1,6 @@
 // What every store must do, on its real server.
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it } from '@jest/globals';
-import type { IdGenerator, SnowflakeOptions } from 'nestjs-snowflake-id/core';
-import { Generator } from '../../libs/snowflake/src/generator/generator.js';
+import type { SnowflakeOptions } from 'nestjs-snowflake-id/core';
 import { systemHost } from '../../libs/snowflake/src/lease/host.js';
 import { listLeases } from '../../libs/snowflake/src/lease/list-leases.js';
 import { StoreClient } from '../../libs/snowflake/src/lease/store-client.js';
@@ -10,6 +9,7 @@ import { describeWith } from '../support/describe-with.js';
 import { eventually } from '../support/processes.js';
 import { startProxy } from '../support/proxy.js';
 import * as stores from '../support/stores.js';
+import { useGenerators } from './generators.js';
 import { script } from './script.js';
 
 for (const [name, programs] of Object.entries(stores.STORE_PROGRAMS)) {
@@ -20,7 +20,7 @@ for (const [name, programs] of Object.entries(stores.STORE_PROGRAMS)) {
     let store: LeaseStore;
     let namespace: string;
     let tests = 0;
-    const opened: (IdGenerator | StoreClient)[] = [];
+    const opened: StoreClient[] = [];
 
     beforeAll(async () => {
       server = await stores.startStore(kind);
@@ -30,13 +30,8 @@ for (const [name, programs] of Object.entries(stores.STORE_PROGRAMS)) {
     beforeEach(() => void (namespace = `test-${++tests}`));
     afterEach(() => Promise.all(opened.splice(0).map((it) => it.close())));
 
-    async function start(options: SnowflakeOptions = {}) {
-      const ids = new Generator({ store, namespace, ...options });
-      ids.on('*', () => {});
-      opened.push(ids);
-      await ids.start();
-      return ids;
-    }
+    const startWith = useGenerators();
+    const start = (options: SnowflakeOptions = {}) => startWith({ store, namespace, ...options });
 
     async function connect() {
       const client = new StoreClient(await stores.openStore(server.address), systemHost);

@@ -1,8 +1,9 @@
-import { mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { afterEach, beforeEach, expect, it } from '@jest/globals';
+import { afterEach, beforeEach, describe, expect, it } from '@jest/globals';
 import { createGenerator, localStore } from 'nestjs-snowflake-id/core';
+import { Generator } from '../../libs/snowflake/src/generator/generator.js';
 import { listLeases } from '../../libs/snowflake/src/lease/list-leases.js';
 import { eventually, stopProcess } from '../support/processes.js';
 import { script } from './script.js';
@@ -124,4 +125,35 @@ it('refuses while its folder cannot be written, and then recovers', async () => 
   rmSync(stateDir);
   expect(await ids.nextIdsAsync(1)).toHaveLength(1);
   await ids.close();
+});
+
+it('says that it checks a worker ID on this host only', async () => {
+  const ids = new Generator({ workerId: 1, stateDir });
+  const logged = new Promise((resolve) =>
+    ids.on('leaseAcquired', ({ message }) => resolve(message)),
+  );
+  await ids.start();
+  await ids.close();
+  expect(await logged).toMatch(/this host only: another host or container/);
+});
+
+describe('names stateDir when', () => {
+  const ATTEMPT = `
+    process.chdir(input.stateDir);
+    if (input.uid) process.setuid(input.uid);
+    say(await createGenerator({ workerId: 1 }).catch(({ code, message }) => ({ code, message })));`;
+
+  async function expectRefusal(env: NodeJS.ProcessEnv, uid?: number) {
+    chmodSync(stateDir, 0o777);
+    expect(await script(ATTEMPT, { stateDir, uid }, env).next()).toEqual({
+      code: 'STORE_NOT_SET_UP',
+      message: expect.stringContaining('Set stateDir'),
+    });
+    expect(readdirSync(stateDir)).toEqual([]);
+  }
+
+  it('HOME is empty', () => expectRefusal({ HOME: '' }));
+  it('HOME cannot be written', () => expectRefusal({ HOME: process.execPath }));
+  // Only root can become a user that has no account.
+  (process.getuid?.() === 0 ? it : it.skip)('there is no home', () => expectRefusal({}, 54_321));
 });

@@ -1,10 +1,9 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { afterAll, afterEach, beforeAll, beforeEach, expect, it } from '@jest/globals';
+import { afterAll, beforeAll, beforeEach, expect, it } from '@jest/globals';
 import type { IdGenerator, SnowflakeOptions } from 'nestjs-snowflake-id/core';
 import { postgresStore } from 'nestjs-snowflake-id/postgres';
-import { Generator } from '../../libs/snowflake/src/generator/generator.js';
 import { LEASE_TABLE_SQL } from '../../libs/snowflake/src/stores/postgres-schema.js';
 import { describeWith } from '../support/describe-with.js';
 import { fakeClock } from '../support/fake-clock.js';
@@ -12,27 +11,20 @@ import { startPgBouncer } from '../support/pgbouncer.js';
 import { type PostgresServer, query, startPostgres } from '../support/postgres.js';
 import { eventually } from '../support/processes.js';
 import { startProxy } from '../support/proxy.js';
+import { useGenerators } from './generators.js';
 import { script } from './script.js';
 
 describeWith('postgresql')('leases on Postgres', () => {
   let server: PostgresServer;
   let url: string;
-  const started: IdGenerator[] = [];
+  const startWith = useGenerators();
 
   beforeAll(async () => void (server = await startPostgres()));
   afterAll(() => server.stop());
   beforeEach(async () => void (url = await server.createDatabase()));
-  afterEach(() => Promise.all(started.splice(0).map((ids) => ids.close())));
 
-  async function start(options: SnowflakeOptions = {}, connectionString = url) {
-    const ids = new Generator({ store: postgresStore({ connectionString }), ...options });
-    const events: string[] = [];
-    ids.on('*', ({ name }) => name !== 'leaseAcquired' && events.push(name));
-    started.push(ids);
-    await ids.start();
-    return Object.assign(ids, { events });
-  }
-
+  const start = (options: SnowflakeOptions = {}, connectionString = url) =>
+    startWith({ store: postgresStore({ connectionString }), ...options });
   const asRole = (role: string) => url.replace('postgres@', `${role}@`);
   const alterDatabase = (change: string) =>
     query(url, `ALTER DATABASE ${new URL(url).pathname.slice(1)} ${change}`);
@@ -63,13 +55,14 @@ describeWith('postgresql')('leases on Postgres', () => {
   });
 
   it('gives two roles with different search paths one table', async () => {
+    const started = [];
     for (const role of ['north', 'south']) {
       await query(
         url,
         `CREATE ROLE ${role} LOGIN SUPERUSER; CREATE SCHEMA ${role};
          ALTER ROLE ${role} SET search_path = ${role}`,
       );
-      await start({ workerIdRange: [0, 1] }, asRole(role));
+      started.push(await start({ workerIdRange: [0, 1] }, asRole(role)));
     }
     expect(workerIdsOf(started).size).toBe(2);
     const tables = await query(url, "SELECT schemaname FROM pg_tables WHERE tablename = 'leases'");

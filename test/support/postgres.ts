@@ -30,14 +30,34 @@ export async function query(connectionString: string, text: string, values?: unk
   }
 }
 
-/** A real server on a free loopback port, with temporary data. */
-export async function startPostgres(settings: Record<string, string | number> = {}) {
-  const postgres = locate('postgresql');
-  const owner = unprivilegedDirectory('snowflake-pg-');
-  const data = join(owner.cwd, 'data');
-  const init = ['-D', data, '-U', 'postgres', '-A', 'trust', '-E', 'UTF8', '--locale=C', '-N'];
-  await promisify(execFile)(join(dirname(postgres), 'initdb'), init, owner);
+type Owner = ReturnType<typeof unprivilegedDirectory>;
+type Settings = Record<string, string | number>;
 
+/** Runs one of the server's own programs, such as `pg_dump`. */
+export function postgresTool(name: string, args: string[], owner: Partial<Owner> = {}) {
+  return promisify(execFile)(join(dirname(locate('postgresql')), name), args, owner);
+}
+
+/** A real server on a free loopback port, with temporary data. */
+export async function startPostgres(settings: Settings = {}) {
+  const owner = unprivilegedDirectory('snowflake-pg-');
+  const init = ['-D', 'data', '-U', 'postgres', '-A', 'trust', '-E', 'UTF8', '--locale=C', '-N'];
+  await postgresTool('initdb', init, owner);
+  return serve(owner, settings);
+}
+
+/** An asynchronous standby of the server at this port. */
+export async function startReplica(primaryPort: number) {
+  const owner = unprivilegedDirectory('snowflake-pg-');
+  const source = `postgres://postgres@127.0.0.1:${primaryPort}`;
+  await postgresTool('pg_basebackup', ['-d', source, '-D', 'data', '-RN', '-c', 'fast'], owner);
+  const replica = await serve(owner, {});
+  return { ...replica, promote: () => query(replica.url, 'SELECT pg_promote()') };
+}
+
+async function serve(owner: Owner, settings: Settings) {
+  const postgres = locate('postgresql');
+  const data = join(owner.cwd, 'data');
   const port = await freePort();
   const urlOf = (database: string) => `postgres://postgres@127.0.0.1:${port}/${database}`;
   const url = urlOf('postgres');

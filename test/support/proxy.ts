@@ -10,6 +10,7 @@ export type FaultProxy = Awaited<ReturnType<typeof startProxy>>;
 
 /** A loopback TCP proxy in front of a test server. */
 export async function startProxy(targetPort: number) {
+  let connectDelayMs = 0;
   let mode: ProxyMode = 'pass';
   const sockets = new Set<Socket>();
 
@@ -30,11 +31,20 @@ export async function startProxy(targetPort: number) {
 
   const server = createServer({ allowHalfOpen: true }, (client) => {
     if (mode === 'drop') return void client.destroy();
+    if (connectDelayMs === 0) return join(client);
+    setTimeout(
+      join,
+      connectDelayMs,
+      client.on('error', () => {}),
+    );
+  }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+
+  function join(client: Socket) {
     const upstream = connect(targetPort, '127.0.0.1');
     relay(client, upstream, ['stall']);
     relay(upstream, client, ['stall', 'mute']);
-  }).listen(0, '127.0.0.1');
-  await once(server, 'listening');
+  }
 
   const cut = () => sockets.forEach((socket) => socket.destroy());
   return {
@@ -43,6 +53,8 @@ export async function startProxy(targetPort: number) {
       mode = next;
       if (mode === 'drop') cut();
     },
+    /** Makes each new connection wait, as a server that wakes from sleep does. */
+    delayConnects: (ms: number) => void (connectDelayMs = ms),
     async stop() {
       cut();
       await new Promise((resolve) => server.close(resolve));

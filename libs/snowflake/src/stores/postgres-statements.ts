@@ -8,9 +8,10 @@ import { LEASE_TABLE_SQL } from './postgres-schema.js';
 export const PUBLISHED = 'SF001';
 
 // The server must give up too: a backend that waits for a lock does not notice its client leave.
+// The wait is short because behind PgBouncer it takes up a connection of the app's pool.
 const PREAMBLE = [
   'SET TRANSACTION ISOLATION LEVEL READ COMMITTED',
-  'SET LOCAL lock_timeout = 200',
+  'SET LOCAL lock_timeout = 50',
   'SET LOCAL statement_timeout = 2500',
 ];
 

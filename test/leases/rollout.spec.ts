@@ -1,0 +1,72 @@
+// Processes of the last release and of this one, in one pool.
+import { afterAll, beforeAll, expect, it } from '@jest/globals';
+import { listLeases } from '../../libs/snowflake/src/lease/list-leases.js';
+import { describeWith } from '../support/describe-with.js';
+import { stopProcess } from '../support/processes.js';
+import { releasedLibrary } from '../support/released.js';
+import * as stores from '../support/stores.js';
+import { script } from './script.js';
+
+const RELEASED = `
+  const load = (entry) => import(\`\${input.released}/\${entry}.js\`);
+  const core = await load('core');
+  const { kind, ports: [port], stateDir } = input.at;
+  const host = \`127.0.0.1:\${port}\`;
+  const store = await {
+    local: () => core.localStore({ stateDir }),
+    postgres: async () => (await load(kind)).postgresStore({ connectionString: \`postgres://postgres@\${host}/postgres\` }),
+    etcd: async () => (await load(kind)).etcdStore({ hosts: host }),
+    zookeeper: async () => (await load(kind)).zookeeperStore({ connectionString: host }),
+  }[kind]();
+  const ids = await core.createGenerator({ ...input.options, store });`;
+const PRESENT = `const ids = await createGenerator({ ...input.options, store: await openStore(input.at) });`;
+const SERVE = `
+  for await (const _ of process.stdin) say(String((await ids.nextIdsAsync(1))[0]));
+  await ids.close();`;
+
+for (const [name, programs] of Object.entries(stores.STORE_PROGRAMS)) {
+  describeWith(...programs)(`a rollout on the ${name} store`, () => {
+    let server: stores.StoreServer;
+    let released: string;
+    beforeAll(async () => {
+      released = releasedLibrary();
+      server = await stores.startStore(name as stores.StoreKind);
+    });
+    afterAll(() => server.stop());
+
+    async function run(version: string, options: object) {
+      const input = { at: server.address, released, options };
+      const { child, next, exitCode } = script(version + SERVE, input);
+      const take = async () => (child.stdin.write('.'), BigInt(await next()));
+      const first = await take();
+      const close = () => (child.stdin.end(), exitCode);
+      return { child, first, take, close, workerId: Number((first >> 12n) & 1023n) };
+    }
+
+    it('shares a full pool between both, and hands worker IDs on in both directions', async () => {
+      const options = { namespace: 'shared', workerIdRange: [0, 3] };
+      const running = [];
+      for (const version of [RELEASED, PRESENT, RELEASED, PRESENT]) {
+        running.push(await run(version, options));
+      }
+      expect(new Set(running.map(({ workerId }) => workerId)).size).toBe(4);
+
+      for (const [at, version] of [PRESENT, RELEASED].entries()) {
+        const last = await running[at].take();
+        expect(await running[at].close()).toBe(0);
+        const successor = await run(version, options);
+        expect(successor.workerId).toBe(running[at].workerId);
+        expect(successor.first).toBeGreaterThan(last);
+      }
+    });
+
+    it('opens what a crashed process of the last release wrote, and starts above it', async () => {
+      const options = { namespace: 'crashed', workerId: 4, leaseMs: 2000 };
+      await stopProcess((await run(RELEASED, options)).child);
+      const [record] = await listLeases(await stores.openStore(server.address), 'crashed');
+      expect(record).toMatchObject({ workerId: 4, pid: expect.any(Number) });
+      const { first } = await run(PRESENT, options);
+      expect(Number(first >> 22n) + 1288834974657).toBeGreaterThan(record.reservedUntil);
+    });
+  });
+}
