@@ -15,7 +15,8 @@ const MAY_IMPORT: Record<string, string[]> = {
   json: ['id'],
   typeorm: ['generator', 'stores', 'lease', 'id'],
   nest: ['generator', 'json', 'lease', 'id'],
-  cli: ['id', 'lease', 'stores', 'generator', 'json'],
+  postgres: ['stores', 'lease', 'id'],
+  cli: ['id', 'lease', 'stores', 'generator', 'json', 'postgres'],
 };
 const FOLDERS = Object.keys(MAY_IMPORT);
 
