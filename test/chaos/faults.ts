@@ -82,5 +82,8 @@ export function faultsFor(server: StoreServer, pick: Pick): Fault[] {
     faults.push(outage('server restart', server.crash));
   }
   if (server.crashLeader) faults.push(outage('leader loss', server.crashLeader));
+  if (server.silence) {
+    faults.push(outage('silent member', async () => server.silence?.(pick([0, 1, 2]))));
+  }
   return faults;
 }
