@@ -1,5 +1,5 @@
 import { describe, expect, it, jest } from '@jest/globals';
-import { Injectable, Module } from '@nestjs/common';
+import { Injectable, Logger, Module } from '@nestjs/common';
 import { Test } from '@nestjs/testing';
 import { getDataSourceToken, TypeOrmModule } from '@nestjs/typeorm';
 import {
@@ -92,6 +92,22 @@ describeWith('postgresql')('entities in a Nest app', () => {
       await expectSeedFrom(
         await boot([SnowflakeModule.forRootAsync({ useFactory }), typeOrm(url, migrating)]),
       );
+    });
+
+    it('says why start-up hangs when the options and the migration wait for each other', async () => {
+      const { setTimeout } = globalThis;
+      const hurry = (run: any, ms: number, ...args: any[]) =>
+        setTimeout(run, ms === 20_000 ? 0 : ms, ...args);
+      const timer = jest.spyOn(globalThis, 'setTimeout').mockImplementation(hurry as any);
+      const warn = jest.spyOn(Logger.prototype, 'warn');
+      cleanUp(() => [timer, warn].forEach((spy) => spy.mockRestore()));
+      // These options give in once the warning is out; those that inject the DataSource never do.
+      const useFactory = async () => {
+        await eventually(() => expect(warn.mock.calls.join()).toContain("the module's options"));
+        return {};
+      };
+      const orm = typeOrm(await database(), migrating);
+      await expectSeedFrom(await boot([SnowflakeModule.forRootAsync({ useFactory }), orm]));
     });
 
     it('leases from the default DataSource when another one migrates', async () => {

@@ -11,8 +11,8 @@ import { SnowflakeService } from './snowflake.service.js';
 
 const SLOW_START_MS = 20_000;
 const STILL_WAITING =
-  "Still waiting for the app's DataSource. If it injects SnowflakeService, give SnowflakeModule " +
-  'a `store`, in options that do not depend on that DataSource.';
+  "Still waiting for the module's options or the app's DataSource. If that injects SnowflakeService " +
+  'or inserts in a migration, give SnowflakeModule a `store`, in options that do not depend on it.';
 
 /**
  * Starts and stops the app's generator, and offers it to the ORM. It depends on neither the
@@ -21,6 +21,7 @@ const STILL_WAITING =
 @Injectable()
 export class SnowflakeLifecycle {
   readonly #logger = new Logger('Snowflake');
+  readonly #slowStart = setTimeout(() => this.#logger.warn(STILL_WAITING), SLOW_START_MS);
   readonly #app: App;
   readonly #orm: OrmPlugin;
   /** Nest calls no hook when a factory fails, and each retry would leave a lease behind. */
@@ -36,7 +37,8 @@ export class SnowflakeLifecycle {
     this.#app = { providers: providersOf(modules), generator };
     this.#orm = new TypeOrmPlugin(this.#app);
     const unbuilt = this.#app.providers.filter((provider) => provider.instance() == null);
-    const served = generator.then(({ layout }) => (this.#app.layout = layout));
+    const settled = generator.finally(() => clearTimeout(this.#slowStart));
+    const served = settled.then(({ layout }) => (this.#app.layout = layout));
     this.#factoriesBuilt = Promise.all([served, ...unbuilt.map((provider) => provider.built())]);
     this.#factoriesBuilt.catch(() => this.#stop());
   }
@@ -45,11 +47,8 @@ export class SnowflakeLifecycle {
     if (moduleOptions.generator) return checkShared(moduleOptions);
     const options = generatorOptions(moduleOptions);
     this.#app.layout = layoutOf(options);
-    if (options.store == null) {
-      const slow = setTimeout(() => this.#logger.warn(STILL_WAITING), SLOW_START_MS);
-      const store = this.#orm.findStore(moduleOptions.dataSource);
-      options.store = await store.finally(() => clearTimeout(slow));
-    }
+    options.store ??= await this.#orm.findStore(moduleOptions.dataSource);
+    clearTimeout(this.#slowStart);
     const service = (this.#started = new SnowflakeService(options));
     service.on('*', (event) => this.#logger[event.level](event.message));
     // One may have failed already, when there was no service to close.
@@ -73,6 +72,7 @@ export class SnowflakeLifecycle {
   }
 
   async #stop(): Promise<void> {
+    clearTimeout(this.#slowStart);
     this.#orm.detach();
     await this.#started?.close();
   }
