@@ -23,24 +23,15 @@ export function tryReadId(
   }
 }
 
-export function checkIdType(option: IdType | undefined): void {
-  if (option === undefined || option === 'bigint' || option === 'string') return;
-  throw new SnowflakeError(
-    'INVALID_OPTION',
-    `The option "type" is ${String(option)}. Use 'bigint' or 'string'.`,
-  );
-}
-
 /** The `type` option, or else the type that the compiler recorded for the parameter or property. */
 export function resolveIdType(name: string, option: IdType | undefined, declared: unknown): IdType {
-  checkIdType(option);
   const type = option ?? TYPES.get(declared);
-  if (type && declared !== Number) return type;
+  if ((type === 'string' || type === 'bigint') && declared !== Number) return type;
   throw new SnowflakeError(
     'INVALID_ARGUMENT',
     declared === Number
       ? `${name} is declared as a number, which rounds an ID. Declare it as a string or a bigint.`
-      : `The type of ${name} cannot be read as string or bigint. Name it with the \`type\` ` +
+      : `The type of ${name} cannot be read as 'bigint' or 'string'. Name it with the \`type\` ` +
           "option: { type: 'string' } or { type: 'bigint' }.",
   );
 }

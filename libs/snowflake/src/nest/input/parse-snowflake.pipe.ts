@@ -1,7 +1,7 @@
 import { type ArgumentMetadata, Injectable, Optional, type PipeTransform } from '@nestjs/common';
 import { SnowflakeError } from '../../id/error.js';
 import { toHttpException } from '../output/http-exception.js';
-import { checkIdType, type IdType, resolveIdType, tryReadId } from './id-input.js';
+import { type IdType, resolveIdType, tryReadId } from './id-input.js';
 
 export interface ParseSnowflakeOptions {
   /** Default: the declared type. Required unless that is plainly `string` or `bigint`. */
@@ -14,7 +14,7 @@ export interface ParseSnowflakeOptions {
 @Injectable()
 export class ParseSnowflakePipe implements PipeTransform {
   constructor(@Optional() private readonly options: ParseSnowflakeOptions = {}) {
-    checkIdType(options.type);
+    if (options.type !== undefined) resolveIdType('the parameter', options.type, undefined);
   }
 
   transform(value: unknown, metadata?: ArgumentMetadata): bigint | string | null | undefined {

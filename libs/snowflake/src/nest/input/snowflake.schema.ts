@@ -1,4 +1,4 @@
-import { checkIdType, ID_JSON_SCHEMA, type IdType, tryReadId } from './id-input.js';
+import { ID_JSON_SCHEMA, type IdType, resolveIdType, tryReadId } from './id-input.js';
 
 type Result<Id> = { value: Id; issues?: undefined } | { issues: { message: string }[] };
 type ToJsonSchema = () => Record<string, unknown>;
@@ -17,7 +17,7 @@ export interface SnowflakeSchema<Id> {
 function createSchema(options: { type: 'string' }): SnowflakeSchema<string>;
 function createSchema(options?: { type?: 'bigint' }): SnowflakeSchema<bigint>;
 function createSchema({ type = 'bigint' }: { type?: IdType } = {}): SnowflakeSchema<unknown> {
-  checkIdType(type);
+  resolveIdType('snowflakeSchema', type, undefined);
   const describe: ToJsonSchema = () => ({ ...ID_JSON_SCHEMA });
   return {
     '~standard': {
