@@ -59,6 +59,15 @@ it('copies only what holds a bigint', () => {
   expect((stringifyBigints({ id: 1n, plain }) as any).plain).toBe(plain);
 });
 
+it('keeps the class of what it copies', () => {
+  class Order {
+    id = 1n;
+  }
+  const [copy] = stringifyBigints([new Order()]) as unknown[];
+  expect(copy).toBeInstanceOf(Order);
+  expect(copy).toEqual({ id: '1' });
+});
+
 it('takes 1,000 levels, and refuses more with a typed error', () => {
   expect(write(nest(1000, 1n))).toBe(reference(nest(1000, 1n)));
   for (const depth of [1001, 2000]) {
