@@ -16,7 +16,7 @@ import {
   UseGuards,
   UseInterceptors,
 } from '@nestjs/common';
-import { APP_INTERCEPTOR, Reflector } from '@nestjs/core';
+import { APP_INTERCEPTOR, ExternalContextCreator, Reflector } from '@nestjs/core';
 import { Exclude, Expose } from 'class-transformer';
 import { SnowflakeInterceptor } from 'nestjs-snowflake-id';
 import { SnowflakeTestingModule } from 'nestjs-snowflake-id/testing';
@@ -284,4 +284,17 @@ describe.each(ADAPTERS)("Nest's serializers on %s", (adapter) => {
       }
     });
   });
+});
+
+it("leaves alone another library's handler, which Nest takes for HTTP by default", async () => {
+  class Consumer {
+    handle(id: bigint) {
+      return id;
+    }
+  }
+  await using server = await startApp('express', { providers: [Consumer] });
+  const consumer = server.app.get(Consumer);
+  const method = Reflect.get(consumer, 'handle');
+  const handle = server.app.get(ExternalContextCreator).create(consumer as any, method, 'handle');
+  expect(await handle(ID)).toBe(ID);
 });

@@ -43,11 +43,10 @@ it.each(['express', 'fastify'])("changes none of Nest's classes on %s", async (p
 });
 
 it.each([
-  ['plain', { error: expect.stringContaining('BigInt') }],
-  ['marked', { error: expect.stringContaining('inheritAppConfig: true') }],
+  ['plain', { id: '1' }],
+  ['marked', { id: '1' }],
   ['filtered', { error: expect.stringContaining('BigInt') }],
-  ['converted', { id: '1' }],
-])('never sends a wrong ID in a message that no interceptor sees: %s', async (pattern, outcome) => {
+])('never sends a wrong ID from a hybrid app: %s', async (pattern, outcome) => {
   expect(await run('hybrid-app.mjs', String(await freePort()), pattern)).toEqual(outcome);
 });
 

@@ -7,15 +7,16 @@ import {
   type OnModuleInit,
   Sse,
 } from '@nestjs/common';
-import { ApplicationConfig, HttpAdapterHost } from '@nestjs/core';
+import { ApplicationConfig, HttpAdapterHost, ModulesContainer } from '@nestjs/core';
 import { catchError, map, type Observable } from 'rxjs';
 import { convertServerSentEvent } from '../../json/body.js';
 import { convertExpressResponses } from '../../json/express.js';
 import { convertFastifyReplies } from '../../json/fastify.js';
 import { convertStreams } from '../../json/stream.js';
+import { stringifyBigints } from '../../json/stringify-bigints.js';
 import { SNOWFLAKE_OPTIONS, type SnowflakeModuleOptions } from '../snowflake.options.js';
 import { toHttpException } from './http-exception.js';
-import { convertMessage, convertMessageError, convertWebSocketReplies } from './messages.js';
+import { bindToMessageHandlers, convertMessage, convertWebSocketReplies } from './messages.js';
 import { MARKED, type Recipient, recipientOf } from './snowflake.interceptor.js';
 
 /** Nest does not export the metadata key of `@Sse()`, so a sample shows what it sets. */
@@ -38,10 +39,12 @@ export class GlobalInterceptor implements NestInterceptor, OnModuleInit {
     // Nest 10 has none in a standalone application.
     @Inject(ApplicationConfig) private readonly config: ApplicationConfig | undefined,
     @Inject(HttpAdapterHost) private readonly host: HttpAdapterHost,
+    @Inject(ModulesContainer) modules: ModulesContainer,
   ) {
     this.#wanted = (recipient) => options?.interceptor !== false || recipient[MARKED] === true;
     // Nest adds the app's own interceptors later, so this one sees a reply after all of them.
     config?.addGlobalInterceptor(this);
+    bindToMessageHandlers(modules, this);
   }
 
   onModuleInit(): void {
@@ -53,18 +56,17 @@ export class GlobalInterceptor implements NestInterceptor, OnModuleInit {
   }
 
   intercept(context: ExecutionContext, next: CallHandler): Observable<unknown> {
-    const type = context.getType();
-    // GraphQL's field resolvers, for one, need the values as they are.
-    if (type !== 'http' && type !== 'ws' && type !== 'rpc') return next.handle();
-
     const recipient = recipientOf(context);
-    recipient[MARKED] ??= false;
-    const convert = type === 'http' ? convertHttpReply : convertMessage;
+    // Where it is both global and bound, the outer one converts.
+    if (!recipient || MARKED in context) return next.handle();
+    (context as Recipient)[MARKED] = false;
+    const isHttp = context.getType() === 'http';
+    const convert = isHttp ? convertHttpReply : stringifyBigints;
     return next.handle().pipe(
       map((reply) => (this.#wanted(recipient) ? convert(reply, context) : reply)),
       catchError((error: unknown) => {
-        const converted = this.#wanted(recipient) ? convertMessageError(error) : error;
-        throw type === 'http' ? toHttpException(converted) : converted;
+        const converted = this.#wanted(recipient) ? convertMessage(error) : error;
+        throw isHttp ? toHttpException(converted) : converted;
       }),
     );
   }

@@ -1,8 +1,12 @@
-import type { WebSocketAdapter } from '@nestjs/common';
+import { type NestInterceptor, UseInterceptors, type WebSocketAdapter } from '@nestjs/common';
+import { DiscoveryService, MetadataScanner, type ModulesContainer } from '@nestjs/core';
 import { map } from 'rxjs';
 import { stringifyBigints } from '../../json/stringify-bigints.js';
 
 type Client = { emit?: (event: string, ...args: unknown[]) => unknown };
+
+/** Nest does not export the metadata key of `@UseInterceptors()`, so a sample shows it. */
+const [INTERCEPTORS]: unknown[] = Reflect.getMetadataKeys(UseInterceptors()(class {})!);
 
 /** Matches `WsException` and `RpcException`, whose packages may not be installed. */
 export abstract class MessageException {
@@ -13,22 +17,34 @@ export abstract class MessageException {
   }
 }
 
-/** What cannot be JSON is left to the transport, which may not send it, as for `@EventPattern`. */
+/** An `Error` is for the log, and what cannot be JSON is left to the transport. */
 export function convertMessage(message: unknown): unknown {
+  const content = message instanceof MessageException ? message.getError() : message;
   try {
-    return message instanceof Error ? message : stringifyBigints(message);
+    return content instanceof Error ? message : stringifyBigints(message);
   } catch {
     return message;
   }
 }
 
-export function convertMessageError(exception: unknown): unknown {
-  if (!(exception instanceof MessageException)) return convertMessage(exception);
-  const error = convertMessage(exception.getError());
-  if (error === exception.getError()) return exception;
-  // With its fields as own ones, since a filter may send the exception itself.
-  const copy = Object.create(exception, { getError: { value: () => error } });
-  return Object.assign(copy, exception, { error });
+/** Whether a microservice sends what the handler returns: not for an event or `@GrpcStreamCall`. */
+export function sendsReply(handler: object): boolean {
+  if (Reflect.getMetadata('microservices:handler_type', handler) !== 1) return false;
+  return Reflect.getMetadata('microservices:pattern', handler)[0]?.streaming !== 'pt_stream';
+}
+
+/** For a hybrid app, whose microservices get no global interceptor unless they inherit it. */
+export function bindToMessageHandlers(app: ModulesContainer, interceptor: NestInterceptor): void {
+  for (const { metatype } of new DiscoveryService(app).getControllers()) {
+    const names = new MetadataScanner().getAllMethodNames(metatype!.prototype);
+    for (const handler of names.map((name) => metatype!.prototype[name]).filter(sendsReply)) {
+      // Ahead of the controller's own, and in place of the one that an earlier app has bound.
+      const target = Reflect.hasMetadata(INTERCEPTORS, metatype!) ? metatype! : handler;
+      const bound: object[] = Reflect.getMetadata(INTERCEPTORS, target) ?? [];
+      const others = bound.filter((other) => !(other instanceof interceptor.constructor));
+      Reflect.defineMetadata(INTERCEPTORS, [interceptor, ...others], target);
+    }
+  }
 }
 
 /** Through the app's adapter, because Nest 10 and 11 give gateways no global interceptor. */

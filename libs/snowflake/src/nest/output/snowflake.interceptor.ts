@@ -6,8 +6,9 @@ import {
 } from '@nestjs/common';
 import type { Observable } from 'rxjs';
 import { SnowflakeError } from '../../id/error.js';
+import { sendsReply } from './messages.js';
 
-/** On a reply's recipient: whether it is marked. Absent where the module's interceptor did not run. */
+/** True on a recipient that is marked. Present on each call that the module's interceptor sees. */
 export const MARKED = Symbol.for('nestjs-snowflake-id.marked');
 
 export type Recipient = { [MARKED]?: boolean };
@@ -20,20 +21,19 @@ export type Recipient = { [MARKED]?: boolean };
 export class SnowflakeInterceptor implements NestInterceptor {
   intercept(context: ExecutionContext, next: CallHandler): Observable<unknown> {
     const recipient = recipientOf(context);
-    if (['http', 'rpc'].includes(context.getType()) && !(MARKED in recipient)) {
-      throw new SnowflakeError(
-        'INVALID_OPTION',
-        'SnowflakeInterceptor needs SnowflakeModule.forRoot() and, in a hybrid app, ' +
-          'connectMicroservice(options, { inheritAppConfig: true }).',
-      );
+    if (recipient && context.getType() !== 'ws' && !(MARKED in context)) {
+      throw new SnowflakeError('INVALID_OPTION', 'SnowflakeInterceptor needs SnowflakeModule.');
     }
-    recipient[MARKED] = true;
+    if (recipient) recipient[MARKED] = true;
     return next.handle();
   }
 }
 
-/** The HTTP response, the WebSocket client, or else the call itself. */
-export function recipientOf(context: ExecutionContext): Recipient {
-  if (context.getType() === 'http') return context.getArgByIndex(1);
-  return context.getType() === 'ws' ? context.getArgByIndex(0) : (context as Recipient);
+/** The HTTP response, the WebSocket client or a microservice's call. GraphQL, for one, has none. */
+export function recipientOf(context: ExecutionContext): Recipient | undefined {
+  const [first, second] = context.getArgs();
+  if (context.getType() === 'ws') return first;
+  if (context.getType() === 'rpc' && sendsReply(context.getHandler())) return context as Recipient;
+  // Another library's handlers are of type 'http' too, unless it names one.
+  return context.getType() === 'http' && second?.getHeader ? second : undefined;
 }
