@@ -155,6 +155,20 @@ describeWith('postgresql')('as a guest in Postgres', () => {
       await eventually(() => expect(ids.status()).toMatchObject({ state: 'ready', workerId }));
     });
 
+    it('adds no row that would break the primary key of a restore in steps', async () => {
+      const ids = await start({ leaseMs: 18_000 });
+      const dump = join(folder, 'dump');
+      const restore = (part: string) =>
+        postgresTool('pg_restore', ['--section', part, '-d', url, dump]);
+      await postgresTool('pg_dump', ['-Fc', '-f', dump, url]);
+      await recreate();
+      await restore('pre-data');
+      await eventually(() => expect(ids.status().reason).toMatch(/no primary key/));
+      await restore('data');
+      await restore('post-data');
+      await eventually(() => expect(ids.status().state).toBe('ready'));
+    });
+
     it('makes it in time to keep 30 worker IDs, if the restore has none', async () => {
       const crowd = await Promise.all(Array.from({ length: 30 }, () => start({ leaseMs: 12_000 })));
       const workerIds = () => crowd.map((ids) => ids.status().workerId!).sort((a, b) => a - b);

@@ -58,7 +58,7 @@ function agreeOnLayout({ layout, namespace }: PoolSettings): string {
   const ours = literal(layoutRecord(layout));
   return `INSERT INTO snowflake_id.leases (namespace, key, record)
   VALUES (${literal(namespace)}, '${LAYOUT_KEY}', ${ours})
-  ON CONFLICT DO NOTHING;
+  ON CONFLICT (namespace, key) DO NOTHING;
   stored := ${recordOf(namespace, LAYOUT_KEY)};
   IF NOT stored @> ${ours} THEN
     RAISE 'Namespace "%" uses the layout %, but this SQL has %. Give the layout, epoch and '

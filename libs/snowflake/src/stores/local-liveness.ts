@@ -27,7 +27,9 @@ export async function announce(token: string): Promise<Holder> {
 export async function isAlive(holder: string): Promise<boolean> {
   // Format 1 has short holders. The kernel's list shows their sockets however they were padded.
   if (ON_LINUX && holder.length < FULL_LENGTH) {
-    return (await readFile('/proc/net/unix', 'latin1')).includes(`@${PREFIX}${holder}-`);
+    // Where a sandbox hides the list, the holder's reserved time still keeps IDs unique.
+    const sockets = await readFile('/proc/net/unix', 'latin1').catch(() => '');
+    return sockets.includes(`@${PREFIX}${holder}-`);
   }
   const socket = connect(addressOf(holder));
   try {

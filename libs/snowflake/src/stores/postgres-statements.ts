@@ -31,6 +31,7 @@ export function readStatements(namespace: string, keys: string[] | undefined): s
   ];
 }
 
+/** Naming the key makes an insert fail on a table that a restore has yet to fill and index. */
 export function writeStatements(write: Write, writerLock: number): string[] {
   const [namespace, key, value] = [write.namespace, write.key, write.value].map(literal);
   const underMark = `${markOf(write.namespace)} = ${literal(write.mark ?? '')}`;
@@ -38,7 +39,8 @@ export function writeStatements(write: Write, writerLock: number): string[] {
     ...beforeWriting(writerLock),
     write.version === undefined
       ? `INSERT INTO snowflake_id.leases (namespace, key, record)
-         SELECT ${namespace}, ${key}, ${value}::jsonb WHERE ${underMark} ON CONFLICT DO NOTHING`
+         SELECT ${namespace}, ${key}, ${value}::jsonb WHERE ${underMark}
+         ON CONFLICT (namespace, key) DO NOTHING`
       : `UPDATE snowflake_id.leases SET record = ${value}
          WHERE namespace = ${namespace} AND key = ${key}
            AND record = ${literal(write.version)}::jsonb AND ${underMark}`,

@@ -18,6 +18,7 @@ const UNDEFINED_SCHEMA = '3F000';
 const UNIQUE_VIOLATION = '23505';
 const INSUFFICIENT_PRIVILEGE = '42501';
 const LOCK_NOT_AVAILABLE = '55P03';
+const NO_SUCH_UNIQUE_KEY = '42P10';
 const QUERY_CANCELED = '57014';
 
 /** Takes the driver as an argument, so that the Nest module can use the one that TypeORM loaded. */
@@ -88,6 +89,12 @@ function explain({ code, message }: pg.DatabaseError): SnowflakeError | undefine
         'STORE_UNAVAILABLE',
         `Postgres could not serve the lease in time (${message}). Look for a lock on ` +
           'snowflake_id.leases, or a synchronous standby that is away.',
+      );
+    case NO_SUCH_UNIQUE_KEY:
+      return new SnowflakeError(
+        'STORE_UNAVAILABLE',
+        'The table snowflake_id.leases has no primary key. If a restore is under way, it adds one ' +
+          'near its end.',
       );
     case INSUFFICIENT_PRIVILEGE:
       return new SnowflakeError(
