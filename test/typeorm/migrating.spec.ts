@@ -2,7 +2,15 @@ import { readFileSync } from 'node:fs';
 import { expect, it } from '@jest/globals';
 import { SnowflakeModule } from 'nestjs-snowflake-id';
 import { createdBetween, SnowflakeId } from 'nestjs-snowflake-id/typeorm';
-import { Column, DataSource, Entity, JoinColumn, ManyToOne, PrimaryColumn } from 'typeorm';
+import {
+  Column,
+  DataSource,
+  Entity,
+  JoinColumn,
+  ManyToOne,
+  PrimaryColumn,
+  PrimaryGeneratedColumn,
+} from 'typeorm';
 import { describeWith } from '../support/describe-with.js';
 import { query } from '../support/postgres.js';
 import { typeOrm, useApps, usePostgres } from './apps.js';
@@ -18,6 +26,13 @@ const [acceptValues] = /ALTER TABLE [^`]* BY DEFAULT/.exec(
 @Entity('orders')
 class Order {
   @SnowflakeId() id!: string;
+  @Column() name!: string;
+}
+
+/** The first of the two deploys. */
+@Entity('orders')
+class CountedOrder {
+  @PrimaryGeneratedColumn({ type: 'bigint' }) id!: string;
   @Column() name!: string;
 }
 
@@ -84,5 +99,28 @@ describeWith('postgresql')('the SQL in docs/migrating.md', () => {
     await expectToWork(db);
     const id = createdBetween('2024-06-05', '2024-06-05T00:00:00.001Z');
     expect(await db.countBy(Order, { id })).toBe(2);
+  });
+
+  it('lets the two deploys run side by side, with no row lost or doubled', async () => {
+    const url = await oldDatabase('serial', 'integer');
+    await query(url, widen);
+    const first = await new DataSource({
+      type: 'postgres',
+      url,
+      entities: [CountedOrder],
+    }).initialize();
+    const second = await startApp(url);
+    const [big, small] = [
+      await second.save(Order, { name: 'big' }),
+      await first.manager.save(CountedOrder, { name: 'small' }),
+    ];
+    const loaded = await first.manager.findOneByOrFail(CountedOrder, { name: 'big' });
+    await first.manager.save(Object.assign(loaded, { name: 'edited big' }));
+    await second.save(Order, { id: small.id, name: 'edited small' });
+    await first.destroy();
+    expect(await query(url, 'SELECT id, name FROM orders WHERE id > 5 ORDER BY id')).toEqual([
+      { id: '6', name: 'edited small' },
+      { id: big.id, name: 'edited big' },
+    ]);
   });
 });
