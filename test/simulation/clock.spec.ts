@@ -159,6 +159,23 @@ describe('the store as referee', () => {
     expect(ids.status().reservationLeftMs).toBe(90_000);
   });
 
+  it('issues nothing past the reservation while a leap is in doubt', async () => {
+    const { world, store, start } = rig();
+    const { ids, machine } = await start({ workerId: 1, leaseMs: 3000, layout: 'safe53' });
+    ids.nextId();
+    machine.offset = store.offset = -HOUR;
+    await world.pass(2000);
+    machine.network = 'down';
+    machine.offset += 2000;
+    const { reservedUntil } = JSON.parse(store.records.get('worker-0-1')!.value);
+    let last = 0n;
+    const takeTenSeconds = () => {
+      for (let count = 0; count < 128 * 10_000; count++) last = ids.nextId();
+    };
+    expect(takeTenSeconds).toThrow(withCode('LEASE_LAPSED'));
+    expect(ids.decode(last).timestamp).toBe(reservedUntil);
+  });
+
   it('follows a fast clock back to the right time', async () => {
     const { world, start } = rig();
     const { ids, machine, timeError } = await start({}, 5000);

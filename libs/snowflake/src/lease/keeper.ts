@@ -103,7 +103,8 @@ export class LeaseKeeper {
   #isReserved(time: number): boolean {
     const { clock, host } = this.#context;
     // A leap that the store has yet to rule on may be real, and then the lease has lapsed.
-    return (clock.inDoubt ? host.wall() : time) <= (this.grant?.reservedUntil ?? 0);
+    const latest = clock.inDoubt ? Math.max(time, host.wall()) : time;
+    return latest <= (this.grant?.reservedUntil ?? 0);
   }
 
   #check(): void {
