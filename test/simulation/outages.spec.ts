@@ -45,6 +45,35 @@ describe.each(['down', 'silent'] as const)('a store that is %s', (network) => {
   });
 });
 
+it.each([0, 3300, 9999])(
+  'rides out 45 s in which connecting hangs, from %d ms on',
+  async (fromMs) => {
+    const { world, start } = rig();
+    const { machine, timeError } = await start();
+    await world.pass(fromMs);
+    for (let elapsed = 0; elapsed < 90_000; elapsed += 50) {
+      Object.assign(
+        machine,
+        elapsed < 45_000
+          ? { network: 'silent', connectDelay: YEAR }
+          : { network: 'up', connectDelay: 0 },
+      );
+      await world.pass(50);
+      expect(timeError()).toBe(0);
+    }
+  },
+);
+
+it('recovers when connecting has become slower for good', async () => {
+  const { world, start } = rig();
+  const { ids, machine } = await start();
+  Object.assign(machine, { network: 'down', connectDelay: 5000 });
+  await world.pass(11_000);
+  machine.network = 'up';
+  await world.pass(60_000);
+  expect(ids.status().state).toBe('ready');
+});
+
 it('takes another worker ID after a pause in which its own was taken', async () => {
   const { world, start } = rig();
   const sleeper = await start({ workerIdRange: [0, 5] });

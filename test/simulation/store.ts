@@ -58,11 +58,17 @@ export class SimulatedStore {
     return {
       name: 'simulated',
       howToReset: () => 'clear it',
-      connect: () => ({
-        read: (_namespace, keys) => send(false, () => this.#read(keys)),
-        compareAndSet: (write) => send(true, () => this.#compareAndSet(write)),
-        close: async () => {},
-      }),
+      connectTimeoutMs: 30_000,
+      connect: () => {
+        const connected =
+          machine.connectDelay > 0 ? machine.sleep(machine.connectDelay) : undefined;
+        return {
+          ready: async () => connected,
+          read: (_namespace, keys) => send(false, () => this.#read(keys)),
+          compareAndSet: (write) => send(true, () => this.#compareAndSet(write)),
+          close: async () => {},
+        };
+      },
     };
   }
 

@@ -60,6 +60,7 @@ export class Machine implements Host {
   offset = 0;
   frozenWall: number | undefined;
   network: Network = 'up';
+  connectDelay = 0;
   requestDelay = 0;
   writeDelay = 0;
   replyDelay = 0;

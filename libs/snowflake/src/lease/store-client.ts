@@ -4,6 +4,7 @@ import type { LeaseStore, Snapshot, StoreConnection, Write } from './store.js';
 
 /** Short enough that a hung request and its retry fit in what a 45 s outage leaves of a lease. */
 export const REQUEST_TIMEOUT_MS = 3000;
+const SHORT_OUTAGE_MS = 45_000;
 
 type Send<T> = (connection: StoreConnection) => Promise<T>;
 
@@ -20,6 +21,8 @@ interface Shared {
   line?: Line;
   /** Learnt from the first connection. A short limit lets a lease recover soon after an outage. */
   reconnectTimeoutMs?: number;
+  /** When the attempts to connect began that have all failed so far. */
+  unreadySince?: number;
 }
 
 const sharedByStore = new WeakMap<LeaseStore, Shared>();
@@ -92,11 +95,16 @@ export class StoreClient {
   async #ready(connection: StoreConnection): Promise<void> {
     if (!connection.ready) return;
     const shared = this.#shared;
-    const limitMs = shared.reconnectTimeoutMs ?? this.#store.connectTimeoutMs ?? REQUEST_TIMEOUT_MS;
     const startedAt = this.#host.monotonic();
+    // Connecting may have become slower for good, so a long outage brings the full limit back.
+    if (startedAt - (shared.unreadySince ??= startedAt) > SHORT_OUTAGE_MS) {
+      shared.reconnectTimeoutMs = undefined;
+    }
+    const limitMs = shared.reconnectTimeoutMs ?? this.#store.connectTimeoutMs ?? REQUEST_TIMEOUT_MS;
     await this.#within(limitMs, connection.ready());
     const tookMs = Math.ceil(this.#host.monotonic() - startedAt);
     shared.reconnectTimeoutMs ??= Math.max(REQUEST_TIMEOUT_MS, 2 * tookMs);
+    shared.unreadySince = undefined;
   }
 
   async #hangUp(line: Line): Promise<void> {
