@@ -6,7 +6,9 @@ import { afterAll, beforeAll, beforeEach, describe, expect, it } from '@jest/glo
 import type { SnowflakeOptions } from 'nestjs-snowflake-id/core';
 import { postgresStore } from 'nestjs-snowflake-id/postgres';
 import pg from 'pg';
+import { systemHost } from '../../libs/snowflake/src/lease/host.js';
 import { listLeases } from '../../libs/snowflake/src/lease/list-leases.js';
+import { StoreClient } from '../../libs/snowflake/src/lease/store-client.js';
 import { LEASE_TABLE_SQL } from '../../libs/snowflake/src/stores/postgres-schema.js';
 import { describeWith } from '../support/describe-with.js';
 import { type PostgresServer, postgresTool, query, startPostgres } from '../support/postgres.js';
@@ -101,6 +103,23 @@ describeWith('postgresql')('as a guest in Postgres', () => {
         expect(ids.status().state).toBe('unavailable');
       });
       await eventually(() => expect(ids.status().state).toBe('ready'));
+    });
+
+    it('leaves at most eight commits waiting, however many processes come and go', async () => {
+      await (await start()).close();
+      await withStandbyAway(async () => {
+        const writeOnce = async (key: string) => {
+          const client = new StoreClient(postgresStore({ connectionString: url }), systemHost);
+          const { mark } = await client.read('default');
+          const write = { namespace: 'default', key, version: undefined, value: '{}', mark };
+          await client.compareAndSet(write).catch(() => {});
+          await client.close();
+        };
+        await Promise.all(Array.from({ length: 40 }, (_, n) => writeOnce(`key-${n}`)));
+        const waiting = (await backends()).filter(({ wait_event }) => wait_event === 'SyncRep');
+        expect(waiting.length).toBeGreaterThan(0);
+        expect(waiting.length).toBeLessThanOrEqual(8);
+      });
     });
 
     it('does not wait for it under local', async () => {

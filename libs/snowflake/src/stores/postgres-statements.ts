@@ -7,11 +7,16 @@ import { LEASE_TABLE_SQL } from './postgres-schema.js';
 /** Our own SQLSTATE: the new table would be part of a publication. */
 export const PUBLISHED = 'SF001';
 
+/** Each store object writes in one lane, and a lane has one write under way at a time. */
+export const LANES = 8;
+
 // The server must give up too: a backend that waits for a lock does not notice its client leave.
 // The wait is short because behind PgBouncer it takes up a connection of the app's pool.
+const SHORT_LOCK_WAITS = 'SET LOCAL lock_timeout = 50';
+
 const PREAMBLE = [
   'SET TRANSACTION ISOLATION LEVEL READ COMMITTED',
-  'SET LOCAL lock_timeout = 50',
+  SHORT_LOCK_WAITS,
   'SET LOCAL statement_timeout = 2500',
 ];
 
@@ -32,11 +37,11 @@ export function readStatements(namespace: string, keys: string[] | undefined): s
 }
 
 /** Naming the key makes an insert fail on a table that a restore has yet to fill and index. */
-export function writeStatements(write: Write, writerLock: number): string[] {
+export function writeStatements(write: Write, lane: number): string[] {
   const [namespace, key, value] = [write.namespace, write.key, write.value].map(literal);
   const underMark = `${markOf(write.namespace)} = ${literal(write.mark ?? '')}`;
   return [
-    ...beforeWriting(writerLock),
+    ...beforeWriting(lane),
     write.version === undefined
       ? `INSERT INTO snowflake_id.leases (namespace, key, record)
          SELECT ${namespace}, ${key}, ${value}::jsonb WHERE ${underMark}
@@ -60,16 +65,22 @@ export const CREATE_LEASE_TABLE = `DO $$ DECLARE publication text; BEGIN
   IF FOUND THEN RAISE '%', quote_ident(publication) USING ERRCODE = '${PUBLISHED}'; END IF;
 END $$`;
 
-export function setUpStatements(writerLock: number): string[] {
-  return [...beforeWriting(writerLock), `SELECT ${TAKE_SET_UP_LOCK}`, CREATE_LEASE_TABLE];
+export function setUpStatements(lane: number): string[] {
+  return [...beforeWriting(lane), `SELECT ${TAKE_SET_UP_LOCK}`, CREATE_LEASE_TABLE];
 }
 
 /**
- * No time-out ends a commit that waits for an absent synchronous standby. It keeps its writer's
- * lock, so that writer's later attempts fail before they can wait too.
+ * No time-out ends a commit that waits for an absent synchronous standby, even once its process has
+ * gone. It keeps the lock of its lane, so later writes in that lane fail before they can wait too.
  */
-function beforeWriting(writerLock: number): string[] {
-  return [...PREAMBLE, `${DURABLY}, pg_advisory_xact_lock(${writerLock})`];
+function beforeWriting(lane: number): string[] {
+  return [
+    ...PREAMBLE,
+    // Long enough for the commits of others in the lane. The lock's first number spells "snow".
+    'SET LOCAL lock_timeout = 500',
+    `${DURABLY}, pg_advisory_xact_lock(1936617335, ${lane})`,
+    SHORT_LOCK_WAITS,
+  ];
 }
 
 /**

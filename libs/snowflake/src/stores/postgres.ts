@@ -4,6 +4,7 @@ import { SnowflakeError } from '../id/error.js';
 import type { Entry, LeaseStore, Snapshot, StoreConnection } from '../lease/store.js';
 import { type PostgresDriver, PostgresSession } from './postgres-session.js';
 import {
+  LANES,
   PUBLISHED,
   readStatements,
   setUpStatements,
@@ -23,18 +24,18 @@ const QUERY_CANCELED = '57014';
 
 /** Takes the driver as an argument, so that the Nest module can use the one that TypeORM loaded. */
 export function postgresStoreWith(driver: PostgresDriver, config: pg.PoolConfig): LeaseStore {
-  const writerLock = randomInt(2 ** 47);
+  const lane = randomInt(LANES);
   return {
     name: 'Postgres',
     connectTimeoutMs: config.connectionTimeoutMillis || CONNECT_TIMEOUT_MS,
-    connect: () => connectTo(new PostgresSession(driver, config), writerLock),
+    connect: () => connectTo(new PostgresSession(driver, config), lane),
     howToReset: (namespace) =>
       `run DELETE FROM snowflake_id.leases WHERE namespace = '${namespace}' (which also stops ` +
       'snowflake_id.next_id(), if it leases there)',
   };
 }
 
-function connectTo(session: PostgresSession, writerLock: number): StoreConnection {
+function connectTo(session: PostgresSession, lane: number): StoreConnection {
   /** Undefined if the server answers with one of the `expected` SQLSTATE codes. */
   async function run<Row extends object>(
     statements: string[],
@@ -57,10 +58,10 @@ function connectTo(session: PostgresSession, writerLock: number): StoreConnectio
       return result ? toSnapshot(result.rows[0]) : { entries: new Map(), needsSetUp: true };
     },
     async compareAndSet(write) {
-      return (await run(writeStatements(write, writerLock), noTable))?.rowCount === 1;
+      return (await run(writeStatements(write, lane), noTable))?.rowCount === 1;
     },
     async setUp() {
-      await run(setUpStatements(writerLock), [UNIQUE_VIOLATION]);
+      await run(setUpStatements(lane), [UNIQUE_VIOLATION]);
     },
     close: async () => session.close(),
   };
