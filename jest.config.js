@@ -1,6 +1,9 @@
 export default {
   testEnvironment: 'node',
   testTimeout: 60_000,
+  // Most suites wait for servers. A worker is replaced as it grows, since Jest keeps every ES module.
+  maxWorkers: 2,
+  workerIdleMemoryLimit: '1GB',
   roots: ['<rootDir>/libs', '<rootDir>/apps', '<rootDir>/test'],
   testMatch: ['**/*.spec.ts'],
   testPathIgnorePatterns: ['<rootDir>/test/package/'],
