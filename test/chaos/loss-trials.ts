@@ -33,6 +33,9 @@ const { trials, clockFile, released } = JSON.parse(process.argv[2]) as TrialsSet
 const library = (entry: string) =>
   import(released ? `${releasedLibrary()}/${entry}.js` : `nestjs-snowflake-id/${entry}`);
 const [{ createGenerator }, { postgresStore }] = [await library('core'), await library('postgres')];
+// The servers run as another user, and cannot open this process's libfaketime semaphore. Told of it,
+// they fail to start whenever a killed process has left one behind under their own PID.
+delete process.env.FAKETIME_SHARED;
 const clock = fakeClock(clockFile);
 let clockSeconds = 0;
 let server = await startPostgres();
