@@ -105,17 +105,19 @@ export class Lease {
   }
 
   /** Begins a claim in the part of the pool that is open now. With no room there, it stays. */
-  async #planMove(claim: Claim): Promise<Claim> {
+  async #planMove(claim: Claim): Promise<void> {
     const { settings, context } = this;
     const view = await this.#read();
     const open = openPart(settings, view);
     if (open && claim.workerId % PARTS !== open.part) {
       const free = freeWorkerId(settings, context.host, view, open.part);
-      if (free !== undefined) return this.#begin(free, open, view);
+      if (free !== undefined) {
+        await this.#begin(free, open, view);
+        return;
+      }
       this.#reportCrowding();
     }
     claim.leaveAt = timeToLeave(claim.workerId, open, view);
-    return claim;
   }
 
   async #begin(workerId: number, open: OpenPart | undefined, view: View): Promise<Claim> {

@@ -33,6 +33,10 @@ export function isHeldBy(record: LeaseRecord, holder: string): boolean {
 // The rest are for a store that loses writes. It may have forgotten holders who still issue, so
 // for a while new claims go to a third of the pool that nobody has used lately: a reserve.
 
+/** The most by which two hosts' clocks can differ. */
+export const CLOCK_MARGIN_MS = 2 * MAX_SKEW_MS;
+export const RESERVE_OPEN_MS = 600_000 + CLOCK_MARGIN_MS;
+
 /** 8. Each new mark opens the other reserve, since the last one may have forgotten holders too. */
 export function nextReserve(last: MarkRecord | undefined): 1 | 2 {
   return last?.reserve === 1 ? 2 : 1;
@@ -40,7 +44,7 @@ export function nextReserve(last: MarkRecord | undefined): 1 | 2 {
 
 /** 9. It stays open until a forgotten lease of 10 minutes has ended on every clock. */
 export function reserveClosesAt({ since }: MarkRecord): number {
-  return since + 600_000 + 2 * MAX_SKEW_MS;
+  return since + RESERVE_OPEN_MS;
 }
 
 /** 10. Its holders then leave, so that it is empty when it is next needed. */
@@ -50,7 +54,7 @@ export function mustLeave(leaveAt: number, now: number): boolean {
 
 /** 11. A record is reused once its reservation has run out on every clock, and no sooner. */
 export function isAbandoned(record: LeaseRecord, now: number): boolean {
-  return record.reservedUntil + 2 * MAX_SKEW_MS < now;
+  return record.reservedUntil + CLOCK_MARGIN_MS < now;
 }
 
 /** 12. A holder whose time ran out claims afresh under a new mark: a successor may be forgotten. */

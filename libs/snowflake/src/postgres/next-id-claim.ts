@@ -1,8 +1,8 @@
 // The part of the set-up that leases a worker ID for good. It follows the rules of lease/choose.ts.
 import { HOME, PARTS } from '../lease/choose.js';
 import { LAYOUT_KEY, layoutRecord, MARK_KEY } from '../lease/records.js';
-import { reserveClosesAt } from '../lease/safeguards.js';
-import { MAX_SKEW_MS, type PoolSettings } from '../lease/settings.js';
+import { CLOCK_MARGIN_MS, RESERVE_OPEN_MS } from '../lease/safeguards.js';
+import type { PoolSettings } from '../lease/settings.js';
 import { literal, markOf } from '../stores/postgres-statements.js';
 import { HOLDER } from './next-id-functions.js';
 
@@ -70,7 +70,6 @@ function agreeOnLayout({ layout, namespace }: PoolSettings): string {
 function chooseWorkerId(settings: PoolSettings): string {
   const { namespace, pool } = settings;
   const [min, max] = pool;
-  const openMs = reserveClosesAt({ mark: '', since: 0, reserve: 1 });
   const refusal =
     min === max
       ? `RAISE 'Worker ID ${min} of namespace "%" is reserved by % (PID %) until %. Choose another.',
@@ -81,7 +80,7 @@ function chooseWorkerId(settings: PoolSettings): string {
     open_part := CASE
       WHEN stored ->> 'mark' IS DISTINCT FROM ${markOf(namespace)}
         THEN CASE stored ->> 'reserve' WHEN '1' THEN 2 ELSE 1 END
-      WHEN now_ms < (stored ->> 'since')::bigint + ${openMs} THEN (stored ->> 'reserve')::integer
+      WHEN now_ms < (stored ->> 'since')::bigint + ${RESERVE_OPEN_MS} THEN (stored ->> 'reserve')::integer
       ELSE ${HOME}
     END;
     SELECT id, record, until INTO lease
@@ -89,7 +88,7 @@ function chooseWorkerId(settings: PoolSettings): string {
     LEFT JOIN snowflake_id.leases ON namespace = ${literal(namespace)} AND key = '${keyPrefix(settings)}' || id
     CROSS JOIN coalesce((record ->> 'reservedUntil')::bigint, 0) AS until
     ORDER BY until > now_ms,
-      record ->> 'holder' IS NOT NULL AND until + ${2 * MAX_SKEW_MS} >= now_ms,
+      record ->> 'holder' IS NOT NULL AND until + ${CLOCK_MARGIN_MS} >= now_ms,
       id % ${PARTS} <> open_part,
       record IS NOT NULL,
       id DESC
