@@ -1,7 +1,7 @@
 import { SnowflakeError } from '../id/error.js';
-import type { Query } from '../postgres/migrate/catalogue.js';
-import type { Request } from '../postgres/migrate/move.js';
-import { planMigration } from '../postgres/migrate/plan.js';
+import type { Query } from '../migrate/postgres/catalogue.js';
+import type { Request } from '../migrate/postgres/move.js';
+import { planMigration } from '../migrate/postgres/plan.js';
 import { complaint, type Format, print, write } from './output.js';
 import { withPeer } from './store.js';
 

@@ -1,6 +1,6 @@
 // What `switch` and `rekey` check before they make snowflake_id.next_id() a column's default.
 import { literal } from '../../stores/postgres-statements.js';
-import { STATE } from '../next-id-functions.js';
+import { STATE } from '../../postgres/next-id-functions.js';
 import { type Query, refuse } from './catalogue.js';
 import { type Column, withRelatives } from './columns.js';
 
