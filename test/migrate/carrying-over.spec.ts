@@ -3,7 +3,7 @@ import { PGlite } from '@electric-sql/pglite';
 import { afterAll, beforeAll, expect, it } from '@jest/globals';
 import { layouts } from 'nestjs-snowflake-id/core';
 import { nextIdSql } from 'nestjs-snowflake-id/postgres';
-import type { Step } from '../../libs/snowflake/src/migrate/postgres/move.js';
+import type { Step } from '../../libs/snowflake/src/migrate/request.js';
 import { planMigration } from '../../libs/snowflake/src/migrate/postgres/plan.js';
 import { describeWith } from '../support/describe-with.js';
 import { query, unprivilegedDirectory } from '../support/postgres.js';

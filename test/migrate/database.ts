@@ -5,7 +5,7 @@ import { text } from 'node:stream/consumers';
 import { afterAll, beforeAll } from '@jest/globals';
 import { layouts } from 'nestjs-snowflake-id/core';
 import { type NextIdOptions, nextIdSql } from 'nestjs-snowflake-id/postgres';
-import type { Request, Step } from '../../libs/snowflake/src/migrate/postgres/move.js';
+import type { Request, Step } from '../../libs/snowflake/src/migrate/request.js';
 import { planMigration } from '../../libs/snowflake/src/migrate/postgres/plan.js';
 import { openSession } from '../next-id/database.js';
 import { type PostgresServer, postgresTool, query, startPostgres } from '../support/postgres.js';

@@ -1,6 +1,6 @@
 import { beforeAll, expect, it } from '@jest/globals';
 import { layouts } from 'nestjs-snowflake-id/core';
-import type { Request, Step } from '../../libs/snowflake/src/migrate/postgres/move.js';
+import type { Request, Step } from '../../libs/snowflake/src/migrate/request.js';
 import { run } from '../cli/run.js';
 import { describeWith } from '../support/describe-with.js';
 import { query } from '../support/postgres.js';

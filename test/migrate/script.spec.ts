@@ -126,7 +126,7 @@ describeWith('postgresql')('a printed script', () => {
       const url = await database(`${TABLES[step]} CREATE TABLE t (${name} int);
         CREATE TABLE u (${name} uuid)`);
       const { sql, warnings } = await plan(url, step, ['orders']);
-      expect(warnings).toHaveLength(2);
+      expect(warnings[1]).toContain('<U+000A>');
       expect(pasted(sql)).toBe(sql);
     },
   );

@@ -1,8 +1,4 @@
-import { SnowflakeError } from '../../id/error.js';
-import { oneLine } from './text.js';
-
-/** Runs one statement. All calls go to the same connection. */
-export type Query = <Row>(text: string, values?: unknown[]) => Promise<Row[]>;
+export type { Query } from '../request.js';
 
 /**
  * Postgres prints and reads definitions differently under different settings, so the planner and
@@ -20,14 +16,3 @@ export const SETTINGS = {
   default_tablespace: '',
   jit: 'off',
 };
-
-/** Stops the planner if there is anything that the script could not carry over. */
-export function refuse(reasons: string[]): void {
-  if (reasons.length === 0) return;
-  const list = [...new Set(reasons)].map((reason) => `\n  - ${oneLine(reason)}`).join('');
-  throw new SnowflakeError('UNSUPPORTED', `No script was printed, because:${list}`);
-}
-
-export function unique<Item>(items: Item[]): Item[] {
-  return [...new Set(items)];
-}

@@ -1,35 +1,20 @@
-import type { Query } from './catalogue.js';
+import type { TableColumn } from '../columns.js';
+import type { Query } from '../request.js';
 
-/** A column of one of the user's tables. Names are quoted for SQL, unless they are called raw. */
-export interface Column {
+export interface Column extends TableColumn {
   tableOid: number;
   number: number;
-  /** With its schema. */
-  table: string;
-  name: string;
-  /** The table and the column. */
-  fullName: string;
-  rawTable: string;
-  rawName: string;
-  type: string;
   /** With its length and its collation. */
   declaredType: string;
   /** The same as `type`, except for a domain. */
   baseType: string;
-  /** Its place in the primary key, from 0, or null. */
-  keyPosition: number | null;
-  default: string | null;
   isIdentity: boolean;
   /** The sequence of its identity or its default. */
   sequence: string | null;
   isInherited: boolean;
   /** Why Postgres cannot change its type, or null. */
   obstacle: string | null;
-  /** The columns at the other end of its foreign keys. */
-  refersTo: Column[];
-  referredBy: Column[];
-  /** The same column in its table's parents, children and partitions. */
-  relatives: Column[];
+  relatives: this[];
 }
 
 const COLUMNS = `
@@ -81,6 +66,8 @@ JOIN pg_attribute parent ON parent.attrelid = inhparent AND parent.attname = chi
 export async function readColumns(query: Query): Promise<Column[]> {
   const columns = await query<Column>(COLUMNS);
   for (const column of columns) {
+    column.isCounter = column.sequence !== null;
+    column.isUuid = column.baseType.startsWith('uuid');
     Object.assign(column, { refersTo: [], referredBy: [], relatives: [] });
   }
   const byAddress = new Map(columns.map((it) => [`${it.tableOid}.${it.number}`, it]));
@@ -95,15 +82,6 @@ export async function readColumns(query: Query): Promise<Column[]> {
   return columns;
 }
 
-/** These columns, and every column that holds their values, directly or through another key. */
-export function withReferences(start: Column[], all: Column[]): Column[] {
-  const found = new Set(start);
-  for (const column of found) {
-    for (const next of [...column.referredBy, ...column.relatives]) found.add(next);
-  }
-  return all.filter((column) => found.has(column));
-}
-
 /** This column, and the same one in all the tables that share it by inheritance. */
 export function withRelatives(column: Column): Column[] {
   const found = new Set([column]);
@@ -114,13 +92,4 @@ export function withRelatives(column: Column): Column[] {
 /** The type that a column gets in `widen` and `rekey`. */
 export function newTypeOf({ type }: Column): string {
   return type.endsWith('[]') ? 'bigint[]' : 'bigint';
-}
-
-export function byTable(columns: Column[]): Map<string, Column[]> {
-  const tables = new Map<string, Column[]>();
-  for (const column of columns) {
-    if (!tables.has(column.table)) tables.set(column.table, []);
-    tables.get(column.table)!.push(column);
-  }
-  return tables;
 }

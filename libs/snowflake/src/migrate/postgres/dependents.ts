@@ -1,6 +1,6 @@
 // Follows pg_depend from the changed columns to everything that must be dropped and made again.
 // An object of a kind that is not known here is refused, so nothing is dropped unnoticed.
-import type { Query } from './catalogue.js';
+import type { Query } from '../request.js';
 import type { Column } from './columns.js';
 
 export type Kind =

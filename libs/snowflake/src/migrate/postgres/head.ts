@@ -1,8 +1,9 @@
 // The comment at the top of a script: what a reviewer needs to know before running it.
-import { unique } from './catalogue.js';
-import type { Move, Step } from './move.js';
+import { unique } from '../columns.js';
+import type { Step } from '../request.js';
+import { listed } from '../text.js';
+import type { Move } from './move.js';
 import type { Work } from './script.js';
-import { comment, listed } from './text.js';
 
 /** The tables in $1 with their partitions and children, which a lock takes too. */
 const SIZES = `
@@ -33,14 +34,13 @@ const SUBSCRIBERS_NEED: Record<Step, string> = {
     'these tables again, or it stops at the next write. The publications:',
 };
 
-export async function head(move: Move, work: Work, warnings: string[]): Promise<string> {
-  const { query, request, keys, moved } = move;
+export async function head(move: Move, work: Work): Promise<string[]> {
+  const { query, request, moved } = move;
   const locked = await query<{ oid: number; name: string; size: string }>(SIZES, [work.tables]);
   const names = async (text: string, values: unknown[]): Promise<string[]> =>
     (await query<{ name: string }>(text, values)).map(({ name }) => name);
   const rewritten = new Set(work.rewritten);
   return [
-    `snowflake-id migrate ${request.step} ${keys.map((key) => key.table).join(' ')}`,
     'This is one statement: it does all of its work or none.',
     '',
     ...listed(
@@ -50,7 +50,6 @@ export async function head(move: Move, work: Work, warnings: string[]): Promise<
       ),
     ),
     ...work.notes,
-    ...warnings,
     ...listed(
       SUBSCRIBERS_NEED[request.step],
       await names(PUBLICATIONS, [moved.map((column) => column.table)]),
@@ -62,7 +61,5 @@ export async function head(move: Move, work: Work, warnings: string[]): Promise<
         unique(moved.map((column) => column.rawTable)),
       ]),
     ),
-  ]
-    .map(comment)
-    .join('\n');
+  ];
 }

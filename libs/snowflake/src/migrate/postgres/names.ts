@@ -1,8 +1,7 @@
 // Finds the tables and columns that the user named. Postgres itself reads the names.
-import { SnowflakeError } from '../../id/error.js';
-import type { Query } from './catalogue.js';
+import { invalidName } from '../refusals.js';
+import type { Query } from '../request.js';
 import type { Column } from './columns.js';
-import { oneLine } from './text.js';
 
 /** The OID of a table, found through the connection's own search path. */
 export async function findTable(query: Query, name: string): Promise<number> {
@@ -43,10 +42,6 @@ export async function partsOf(query: Query, name: string): Promise<string[]> {
 }
 
 export const QUOTING = `A name with capitals or signs needs double quotes, which a shell must pass on: '"orderItems"', or 'orders."parent id"'.`;
-
-export function invalidName(message: string): SnowflakeError {
-  return new SnowflakeError('INVALID_ARGUMENT', oneLine(message));
-}
 
 async function tableOf(query: Query, parts: string[]): Promise<number> {
   const quoted = parts.map((part) => `"${part.replaceAll('"', '""')}"`).join('.');

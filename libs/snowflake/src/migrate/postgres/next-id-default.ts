@@ -1,7 +1,8 @@
 // What `switch` and `rekey` check before they make snowflake_id.next_id() a column's default.
-import { literal } from '../../stores/postgres-statements.js';
 import { STATE } from '../../postgres/next-id-functions.js';
-import { type Query, refuse } from './catalogue.js';
+import { literal } from '../../stores/postgres-statements.js';
+import { refuse } from '../refusals.js';
+import type { Query } from '../request.js';
 import { type Column, withRelatives } from './columns.js';
 
 export const NEXT_ID = 'snowflake_id.next_id()';

@@ -1,22 +1,21 @@
 // The planner behind `snowflake-id migrate`. It reads the catalogue, and returns a script.
-import { type Query, SETTINGS, unique } from './catalogue.js';
-import { type Column, readColumns, withReferences } from './columns.js';
+import { unique, withReferences } from '../columns.js';
+import { keyOf } from '../keys.js';
+import { invalidName } from '../refusals.js';
+import type { Plan, Query, Request } from '../request.js';
+import { planOf } from '../script.js';
+import { sharedWarnings } from '../warnings.js';
+import { SETTINGS } from './catalogue.js';
+import { type Column, readColumns } from './columns.js';
 import { head } from './head.js';
-import { INTEGERS, keyOf } from './keys.js';
-import { lookAlikes } from './look-alikes.js';
-import type { Move, Request } from './move.js';
-import { findColumn, findTable, invalidName, pickColumn, QUOTING } from './names.js';
+import type { Move } from './move.js';
+import { findColumn, findTable, pickColumn, QUOTING } from './names.js';
 import { rekey, UUID_TYPES } from './rekey.js';
 import { frame } from './script.js';
 import { switchToNextId } from './switch.js';
-import { comment, listed, oneLine } from './text.js';
 import { NARROW_TYPES, widen } from './widen.js';
 
-export interface Plan {
-  sql: string;
-  /** Lines that the user must not miss. They are in the script's head too. */
-  warnings: string[];
-}
+const INTEGERS = ['smallint', 'integer', 'bigint'];
 
 const STEPS = {
   widen: { plan: widen, keyTypes: INTEGERS, referenceTypes: NARROW_TYPES },
@@ -31,13 +30,9 @@ export async function planMigration(query: Query, request: Request): Promise<Pla
     await query("SET LOCAL lock_timeout = '10s'");
     const move = await lookUp(query, request);
     const work = await STEPS[request.step].plan(move);
-    const warnings = warningsOf(move);
-    const sql = work
-      ? `${await head(move, work, warnings)}\n${await frame(query, work)}`
-      : [`There is nothing to do: ${request.step} is done already.`, ...warnings]
-          .map(comment)
-          .join('\n');
-    return { sql, warnings: warnings.filter((line) => line !== '').map(oneLine) };
+    const warnings = sharedWarnings(move, hasTypeIn(STEPS[request.step].referenceTypes));
+    const script = work && { head: await head(move, work), statements: await frame(query, work) };
+    return planOf(move, script, warnings);
   } finally {
     await query('ROLLBACK');
   }
@@ -61,7 +56,7 @@ async function lookUp(query: Query, request: Request): Promise<Move> {
     tables.map(({ name, oid }) => {
       const columns = columnsOf(oid);
       if (columns.length === 0) throw invalidName(`${name} is not a table of the app's.`);
-      return keyOf(columns, STEPS[request.step].keyTypes);
+      return keyOf(columns, hasTypeIn(STEPS[request.step].keyTypes));
     }),
   );
   const references = included.map(({ name, tableOid, rawName }) => {
@@ -72,12 +67,6 @@ async function lookUp(query: Query, request: Request): Promise<Move> {
   return { query, request, keys, all, moved: withReferences([...keys, ...references], all) };
 }
 
-function warningsOf({ request, moved, all }: Move): string[] {
-  const remedy = request.step === 'switch' ? 'run widen with --include' : 'add --include';
-  return listed(
-    `These columns look like references, but have no foreign key. For each that is one, ${remedy}:`,
-    lookAlikes(all, moved, STEPS[request.step].referenceTypes).map(
-      ({ fullName, type }) => `${fullName} (${type})`,
-    ),
-  );
+function hasTypeIn(types: string[]): (column: Column) => boolean {
+  return (column) => types.includes(column.baseType);
 }

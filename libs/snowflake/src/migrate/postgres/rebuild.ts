@@ -1,6 +1,8 @@
 // Postgres cannot change a column's type under a view, a policy and the like. So the script drops
 // all that depends on the columns, changes them, and makes it all again.
-import { type Query, refuse, unique } from './catalogue.js';
+import { unique } from '../columns.js';
+import { refuse } from '../refusals.js';
+import type { Query } from '../request.js';
 import type { Column } from './columns.js';
 import { type Definition, DEFINITIONS } from './definitions.js';
 import { addressesOf, type Dependent, dependentsOf, isRebuilt, WITH_PARTS } from './dependents.js';

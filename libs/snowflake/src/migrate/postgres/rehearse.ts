@@ -1,8 +1,9 @@
 // Finds definitions that will not fit the new types, such as a policy that compares the key with a
 // uuid. Postgres parses each against stand-ins for the tables, and runs nothing. No text made here
 // goes into the script, and what this misses still stops the script.
-import type { Query } from './catalogue.js';
-import { byTable, newTypeOf } from './columns.js';
+import { byTable } from '../columns.js';
+import type { Query } from '../request.js';
+import { newTypeOf } from './columns.js';
 import { addressesOf, type Dependent } from './dependents.js';
 import type { Move } from './move.js';
 

@@ -1,6 +1,7 @@
 import { SnowflakeError } from '../../id/error.js';
 import { layoutRecord } from '../../lease/records.js';
 import { literal } from '../../stores/postgres-statements.js';
+import { listed } from '../text.js';
 import { backdate, NEW_ID_OF, NEW_IDS } from './backdate.js';
 import { type Column, withRelatives } from './columns.js';
 import type { Move } from './move.js';
@@ -8,7 +9,7 @@ import { checkNextId, INSTALLED_LAYOUT, NEXT_ID } from './next-id-default.js';
 import { retype } from './retype.js';
 import { rowTimes } from './row-times.js';
 import type { Work } from './script.js';
-import { listed, paragraph } from './text.js';
+import { paragraph } from './text.js';
 import { CREATE_NEW_PATH, DROP_NEW_PATH, newPath, treePathsOf } from './tree-paths.js';
 
 /** TypeORM stores a plain `string` property as varchar, so keys and references are often text. */

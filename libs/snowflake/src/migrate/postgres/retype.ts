@@ -1,6 +1,7 @@
 // What `widen` and `rekey` share: the order of the work around the change of types.
-import { unique } from './catalogue.js';
-import { byTable, type Column } from './columns.js';
+import { byTable, unique } from '../columns.js';
+import { listed } from '../text.js';
+import type { Column } from './columns.js';
 import type { Move } from './move.js';
 import { planRebuild } from './rebuild.js';
 import {
@@ -10,7 +11,7 @@ import {
   USE_OWN_SETTINGS,
   type Work,
 } from './script.js';
-import { listed, paragraph } from './text.js';
+import { paragraph } from './text.js';
 
 export interface Retyping {
   /** The columns that are written anew. Those of `move.moved` become bigint. */

@@ -1,9 +1,8 @@
 // Where `rekey` takes the time of each row from.
-import { SnowflakeError } from '../../id/error.js';
-import { refuse } from './catalogue.js';
+import { NO_TIME_COLUMN } from '../backdate.js';
+import { invalidName, invalidOption, refuse } from '../refusals.js';
 import type { Move } from './move.js';
-import { invalidName, partsOf, pickColumn, QUOTING } from './names.js';
-import { oneLine } from './text.js';
+import { partsOf, pickColumn, QUOTING } from './names.js';
 
 export interface RowTimes {
   /** For each key, a query of its UUIDs and their times. */
@@ -23,10 +22,11 @@ export async function rowTimes(move: Move): Promise<RowTimes> {
     if (timeZone !== undefined) throw invalidOption('--time-zone needs --time-column.');
     return {
       selects: keys.map(
-        ({ name, table }) => `SELECT ${name}::uuid, NULL::timestamptz FROM ${table}`,
+        ({ name, table }) =>
+          `SELECT ${name}::uuid AS old, NULL::timestamptz AS made_at FROM ${table}`,
       ),
       zone: 'UTC',
-      note: 'With no --time-column, the rows are numbered from 1, and their IDs hold no time.',
+      note: NO_TIME_COLUMN,
     };
   }
 
@@ -52,7 +52,8 @@ export async function rowTimes(move: Move): Promise<RowTimes> {
   const zone = timeZone === undefined ? 'UTC' : await findZone(move, timeZone);
   return {
     selects: keys.map(
-      ({ name, table }, at) => `SELECT ${name}::uuid, ${times[at].name}::timestamptz FROM ${table}`,
+      ({ name, table }, at) =>
+        `SELECT ${name}::uuid AS old, ${times[at].name}::timestamptz AS made_at FROM ${table}`,
     ),
     zone,
     note: `Each ID gets its time from ${times[0].name}${zoneless ? `, read in ${zone}` : ''}.`,
@@ -69,8 +70,4 @@ async function findZone({ query }: Move, name: string): Promise<string> {
   throw invalidOption(
     `Postgres has no time zone named "${name}". Give a name such as UTC or Europe/Berlin, not an offset.`,
   );
-}
-
-function invalidOption(message: string): SnowflakeError {
-  return new SnowflakeError('INVALID_OPTION', oneLine(message));
 }

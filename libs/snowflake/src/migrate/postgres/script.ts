@@ -1,7 +1,8 @@
 // The frame that every step shares. It is one DO statement, so an error undoes all of it, and it
 // neither begins nor ends a transaction.
 import { literal } from '../../stores/postgres-statements.js';
-import { type Query, SETTINGS } from './catalogue.js';
+import type { Query } from '../request.js';
+import { SETTINGS } from './catalogue.js';
 import { takeLocks } from './locks.js';
 import { ownerOf } from './owner.js';
 import { schemaQuery } from './schema-query.js';

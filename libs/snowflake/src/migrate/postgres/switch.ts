@@ -1,10 +1,12 @@
 import { literal } from '../../stores/postgres-statements.js';
-import { refuse, unique } from './catalogue.js';
+import { unique } from '../columns.js';
+import { refuse } from '../refusals.js';
+import { listed } from '../text.js';
 import { type Column, withRelatives } from './columns.js';
 import type { Move } from './move.js';
 import { checkNextId, NEXT_ID } from './next-id-default.js';
 import type { Work } from './script.js';
-import { listed, paragraph } from './text.js';
+import { paragraph } from './text.js';
 import { isNarrow } from './widen.js';
 
 interface Sequence {

@@ -1,30 +1,12 @@
 // Puts statements and names into a script so that they stay what they are, whatever they contain.
 import { literal } from '../../stores/postgres-statements.js';
+import { comment } from '../text.js';
 
 const QUOTED = /"[^"]*"|'[^']*'/g;
 
 /** A paragraph of SQL statements under a comment, or nothing if there are none. */
 export function paragraph(title: string, statements: string[]): string[] {
   return statements.length === 0 ? [] : [[comment(title), ...statements.map(embed)].join('\n')];
-}
-
-/** It stays a comment in a template literal too, where `\n` in a name would end it. */
-export function comment(text: string): string {
-  return `-- ${oneLine(text).replace(/[\\`]|\$(?={)/g, codeOf)}`.trimEnd();
-}
-
-/** A title with its items below it, or nothing if there are none. */
-export function listed(title: string, items: string[]): string[] {
-  return items.length === 0 ? [] : [title, ...items.map((item) => `  ${item}`), ''];
-}
-
-/** A name may hold a line break, which would end an SQL comment, or a terminal's control code. */
-export function oneLine(text: string): string {
-  return text.replace(/[\p{Cc}\u2028\u2029]/gu, codeOf);
-}
-
-function codeOf(character: string): string {
-  return `<U+${character.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')}>`;
 }
 
 export function dollarQuoted(text: string, name: string): string {

@@ -1,4 +1,4 @@
-import { unique } from './catalogue.js';
+import { unique } from '../columns.js';
 import { type Column, newTypeOf } from './columns.js';
 import type { Move } from './move.js';
 import { retype } from './retype.js';

@@ -1,17 +1,18 @@
-import { refuse } from './catalogue.js';
-import type { Column } from './columns.js';
-
-export const INTEGERS = ['smallint', 'integer', 'bigint'];
+import type { TableColumn } from './columns.js';
+import { refuse } from './refusals.js';
 
 /** The column that identifies a table's rows. In a composite key, it is the one the table makes. */
-export function keyOf(columns: Column[], types: string[]): Column {
+export function keyOf<Column extends TableColumn>(
+  columns: Column[],
+  hasKeyType: (column: Column) => boolean,
+): Column {
   const { table } = columns[0];
   const primary = columns.filter((column) => column.keyPosition !== null);
   // A partitioned table often has a serial column and no primary key.
-  const key = primary.length > 0 ? primary : columns.filter((column) => column.sequence);
+  const key = primary.length > 0 ? primary : columns.filter((column) => column.isCounter);
   if (key.length === 0) refuse([`${table} has no primary key.`]);
 
-  let candidates = key.filter((column) => types.includes(column.baseType));
+  let candidates = key.filter(hasKeyType);
   if (candidates.length === 0) {
     const found = key.map(({ name, type }) => `${name} ${type}`).join(', ');
     refuse([
@@ -20,8 +21,8 @@ export function keyOf(columns: Column[], types: string[]): Column {
   }
   const signs = [
     (column: Column) => column.refersTo.length === 0,
-    (column: Column) => column.baseType === 'uuid',
-    (column: Column) => column.isIdentity || column.default !== null,
+    (column: Column) => column.isUuid,
+    (column: Column) => column.isCounter || column.default !== null,
     (column: Column) => column.rawName === 'id',
   ];
   for (const sign of signs) {

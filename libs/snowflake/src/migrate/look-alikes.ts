@@ -1,5 +1,5 @@
 // Guesses which columns hold a key's values although no foreign key says so.
-import type { Column } from './columns.js';
+import type { TableColumn } from './columns.js';
 
 const REFERENCE_ENDINGS = ['id', 'ids', 'uuid', 'uuids', 'by', 'pid', 'uid'];
 
@@ -8,7 +8,11 @@ const REFERENCE_ENDINGS = ['id', 'ids', 'uuid', 'uuids', 'by', 'pid', 'uid'];
  * is not being moved. So `owner_id` and `created_by` are listed for any table, and `product_id`
  * is not listed for `orders` if there is a table `products`.
  */
-export function lookAlikes(all: Column[], moved: Column[], types: string[]): Column[] {
+export function lookAlikes<Column extends TableColumn>(
+  all: Column[],
+  moved: Column[],
+  couldRefer: (column: Column) => boolean,
+): Column[] {
   const isMoved = new Set(moved);
   const movedKeys = moved.filter((column) => column.keyPosition !== null);
   const movedNouns = new Set(movedKeys.map(({ rawTable }) => nounOf(wordsOf(rawTable))));
@@ -16,11 +20,11 @@ export function lookAlikes(all: Column[], moved: Column[], types: string[]): Col
   const withLongKey = new Set(all.filter((it) => it.keyPosition === 1).map((it) => it.table));
 
   return all.filter((column) => {
-    if (!types.includes(column.baseType) || isMoved.has(column) || column.isInherited) return false;
+    if (!couldRefer(column) || isMoved.has(column) || column.isInherited) return false;
     // In a history table, the key (id, version) holds the id of another table.
     const isOwnId =
       column.rawName === 'id' && (column.default !== null || !withLongKey.has(column.table));
-    const isOwnKey = column.keyPosition !== null && (isOwnId || column.sequence);
+    const isOwnKey = column.keyPosition !== null && (isOwnId || column.isCounter);
     if (isOwnKey || column.refersTo.length > 0 || column.rawName === 'legacy_id') return false;
 
     const words = wordsOf(column.rawName);
@@ -28,7 +32,7 @@ export function lookAlikes(all: Column[], moved: Column[], types: string[]): Col
     // An unquoted orderId is stored as orderid.
     const stem = nounOf(hasEnding ? words.slice(0, -1) : [words.at(-1)!.replace(/ids?$/, '')]);
     const noun = stem === 'parent' ? nounOf(wordsOf(column.rawTable)) : stem;
-    const isUuid = column.baseType.startsWith('uuid');
+    const { isUuid } = column;
     if (!hasEnding && !isUuid && !/ids?$/.test(column.rawName)) return false;
     if (movedNouns.has(noun)) return true;
     return (hasEnding || isUuid) && !allNouns.has(noun);

@@ -1,0 +1,51 @@
+/** A column of one of the user's tables. Names are quoted for SQL, unless they are called raw. */
+export interface TableColumn {
+  /** With its schema, if it needs one. */
+  table: string;
+  name: string;
+  /** The table and the column. */
+  fullName: string;
+  rawTable: string;
+  rawName: string;
+  /** As the user is shown it. */
+  type: string;
+  /** Its place in the primary key, from 0, or null. */
+  keyPosition: number | null;
+  default: string | null;
+  /** Whether a sequence or AUTO_INCREMENT fills it. */
+  isCounter: boolean;
+  /** Whether its type is one for UUIDs alone, as opposed to any text. */
+  isUuid: boolean;
+  /** The columns at the other end of its foreign keys. */
+  refersTo: this[];
+  referredBy: this[];
+  /** Only Postgres has inheritance. */
+  isInherited?: boolean;
+  /** The same column in its table's parents, children and partitions. */
+  relatives?: this[];
+}
+
+/** These columns, and every column that holds their values, directly or through another key. */
+export function withReferences<Column extends TableColumn>(
+  start: Column[],
+  all: Column[],
+): Column[] {
+  const found = new Set(start);
+  for (const { referredBy, relatives = [] } of found) {
+    for (const next of [...referredBy, ...relatives]) found.add(next);
+  }
+  return all.filter((column) => found.has(column));
+}
+
+export function byTable<Column extends TableColumn>(columns: Column[]): Map<string, Column[]> {
+  const tables = new Map<string, Column[]>();
+  for (const column of columns) {
+    if (!tables.has(column.table)) tables.set(column.table, []);
+    tables.get(column.table)!.push(column);
+  }
+  return tables;
+}
+
+export function unique<Item>(items: Item[]): Item[] {
+  return [...new Set(items)];
+}

@@ -1,0 +1,26 @@
+// The warnings that every server shares.
+import type { TableColumn } from './columns.js';
+import { lookAlikes } from './look-alikes.js';
+import type { MoveOf } from './request.js';
+import { listed } from './text.js';
+
+const GUESSABLE = [
+  'Unlike UUIDs, the new IDs can be guessed. If knowing an ID is enough to see a row, as in a',
+  'link that is shared, add a check of access, or show IDs through nestjs-snowflake-id/opaque.',
+  '',
+];
+
+/** `couldRefer` says whether a column's type could hold the keys, and would have to change. */
+export function sharedWarnings<Column extends TableColumn>(
+  { request, moved, all }: MoveOf<Column>,
+  couldRefer: (column: Column) => boolean,
+): string[] {
+  const remedy = request.step === 'switch' ? 'run widen with --include' : 'add --include';
+  return [
+    ...listed(
+      `These columns look like references, but have no foreign key. For each that is one, ${remedy}:`,
+      lookAlikes(all, moved, couldRefer).map(({ fullName, type }) => `${fullName} (${type})`),
+    ),
+    ...(request.step === 'rekey' ? GUESSABLE : []),
+  ];
+}
