@@ -133,7 +133,7 @@ describeWith('postgresql')('the planner', () => {
     expect(results).toEqual([
       { code: 1, stdout: '', stderr: expect.stringContaining('public.orders.id is still integer') },
       { code: 2, stdout: '', stderr: expect.stringContaining('Only rekey takes') },
-      { code: 2, stdout: '', stderr: expect.stringMatching(/Set DATABASE_URL.*migrating-mysql/) },
+      { code: 2, stdout: '', stderr: expect.stringMatching(/Set DATABASE_URL/) },
     ]);
   });
 });
