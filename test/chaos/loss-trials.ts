@@ -11,7 +11,7 @@ import { releasedLibrary } from '../support/released.js';
 export interface TrialsSetup {
   trials: number;
   clockFile: string;
-  /** Runs the last release instead, to show that the trials can find a duplicate. */
+  /** Runs a release with no reserves instead, to show that the trials can find a duplicate. */
   released: boolean;
 }
 
@@ -31,7 +31,7 @@ const QUARTER_HOUR_SECONDS = 900;
 
 const { trials, clockFile, released } = JSON.parse(process.argv[2]) as TrialsSetup;
 const library = (entry: string) =>
-  import(released ? `${releasedLibrary()}/${entry}.js` : `nestjs-snowflake-id/${entry}`);
+  import(released ? `${releasedLibrary(1)}/${entry}.js` : `nestjs-snowflake-id/${entry}`);
 const [{ createGenerator }, { postgresStore }] = [await library('core'), await library('postgres')];
 // The servers run as another user, and cannot open this process's libfaketime semaphore. Told of it,
 // they fail to start whenever a killed process has left one behind under their own PID.

@@ -30,7 +30,10 @@ const { long, store, part, seed, released } = new Command('npm run test:chaos --
   .addOption(new Option('--store <stores...>').choices(KINDS).default(BUILT_IN))
   .addOption(new Option('--part <parts...>').choices(NAMES).default(NAMES))
   .option('--seed <number>', 'chooses the faults', Number, 1)
-  .option('--released', 'runs "losses" on the last release, which must fail')
+  .option(
+    '--released',
+    'runs "losses" on the release of format 1, which has no reserves and must fail',
+  )
   .parse()
   .opts<{ long?: true; store: StoreKind[]; part: string[]; seed: number; released?: true }>();
 const size = long ? LONG : SHORT;
@@ -61,7 +64,7 @@ async function faults() {
 async function crowd() {
   const { seconds, workerIds, extra } = await runCrowd();
   console.log(`crowd: ${workerIds} worker IDs in ${seconds.toFixed(1)} s; then ${extra?.message}`);
-  return workerIds === 1024 && extra?.code === 'POOL_EXHAUSTED';
+  return workerIds === 1023 && extra?.code === 'POOL_EXHAUSTED';
 }
 
 async function silence() {

@@ -1,4 +1,4 @@
-// Node's versions pad a socket's name differently, and so did this package's releases.
+// Node's versions pad a socket's name differently.
 import { execFileSync, spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
@@ -32,8 +32,8 @@ const pairs = sides
   it.each(pairs)('of $holder is seen by $newcomer until it dies', async ({ holder, newcomer }) => {
     const hold = `
       const token = crypto.randomUUID();
-      import(process.argv[1]).then((it) => it.announce(token)).then((result) => {
-        console.log(typeof result === 'function' ? token : result.name);
+      import(process.argv[1]).then((it) => it.announce(token)).then(({ name }) => {
+        console.log(name);
         setInterval(() => {}, 1000);
       });`;
     const child = spawn(holder.node, ['-e', hold, moduleOf(holder.release)]);

@@ -1,6 +1,8 @@
 // Processes of the last release and of this one, in one pool.
 import { afterAll, beforeAll, expect, it } from '@jest/globals';
+import { Generator } from '../../libs/snowflake/src/generator/generator.js';
 import { listLeases } from '../../libs/snowflake/src/lease/list-leases.js';
+import { LOSSES, simulateLoss } from '../simulation/losses.js';
 import { describeWith } from '../support/describe-with.js';
 import { stopProcess } from '../support/processes.js';
 import { releasedLibrary } from '../support/released.js';
@@ -24,17 +26,20 @@ const SERVE = `
   for await (const _ of process.stdin) say(String((await ids.nextIdsAsync(1))[0]));
   await ids.close();`;
 
+it.each(Object.keys(LOSSES))('repeats no ID in a pool of both when %s', async (loss) => {
+  const { Generator: Released } = await import(`${releasedLibrary()}/generator/generator.js`);
+  const { failure, ids } = await simulateLoss({ Generator, Released }, loss, 8);
+  expect(failure).toBeUndefined();
+  expect(ids).toBeGreaterThan(800);
+});
+
 for (const name of ['postgres', 'etcd', 'zookeeper', 'local'] as const) {
   describeWith(...stores.STORE_PROGRAMS[name])(`a rollout on the ${name} store`, () => {
     let server: stores.StoreServer;
-    let released: string;
-    beforeAll(async () => {
-      released = releasedLibrary();
-      server = await stores.startStore(name);
-    });
+    beforeAll(async () => void (server = await stores.startStore(name)));
     afterAll(() => server.stop());
 
-    async function run(version: string, options: object) {
+    async function run(version: string, options: object, released = releasedLibrary()) {
       const input = { at: server.address, released, options };
       const { child, next, exitCode } = script(version + SERVE, input);
       const take = async () => (child.stdin.write('.'), BigInt(await next()));
@@ -60,10 +65,10 @@ for (const name of ['postgres', 'etcd', 'zookeeper', 'local'] as const) {
       }
     });
 
-    it('opens what a crashed process of the last release wrote, and starts above it', async () => {
-      const options = { namespace: 'crashed', workerId: 4, leaseMs: 2000 };
-      await stopProcess((await run(RELEASED, options)).child);
-      const [record] = await listLeases(await stores.openStore(server.address), 'crashed');
+    it.each([1, 2] as const)('starts above what a crash left in format %d', async (format) => {
+      const options = { namespace: `crashed-${format}`, workerId: 4, leaseMs: 2000 };
+      await stopProcess((await run(RELEASED, options, releasedLibrary(format))).child);
+      const [record] = await listLeases(await stores.openStore(server.address), options.namespace);
       expect(record).toMatchObject({ workerId: 4, pid: expect.any(Number) });
       const { first } = await run(PRESENT, options);
       expect(Number(first >> 22n) + 1288834974657).toBeGreaterThan(record.reservedUntil);

@@ -5,8 +5,10 @@ import type { Subject } from './model.js';
 import { SimulatedStore } from './store.js';
 import { Machine, START, World } from './world.js';
 
-/** A third of it holds three processes, their successors and the records that crashes leave. */
-const POOL_SIZE = 27;
+// A third of the pool holds three processes, their successors and the records that crashes leave.
+// It ends with the layout's highest worker ID, which only the last release leases.
+const LOWEST = 996;
+const HIGHEST = 1023;
 // Every process takes an ID in each tick, so two holders of one worker ID soon make the same.
 const TICK_MS = 1000;
 const layout = defineLayout({ tickMs: TICK_MS });
@@ -38,7 +40,7 @@ export class Fleet {
     this.world.time += 3_600_000;
     if (this.world.random() < 0.3) return;
     const value = JSON.stringify({ holder: 'gone', reservedUntil: START, host: 'app', pid: 1 });
-    for (let workerId = 2; workerId < POOL_SIZE; workerId++) {
+    for (let workerId = LOWEST + 2; workerId < HIGHEST; workerId++) {
       this.store.records.set(`worker-0-${workerId}`, { value, version: 'old' });
     }
   }
@@ -50,12 +52,11 @@ export class Fleet {
   } = {}) {
     const machine = Object.assign(new Machine(this.world), { offset, writeDelay });
     // The ranges overlap without being the same.
-    const workerIdRange = [this.pick([0, 0, 1]), POOL_SIZE - 1] as const;
+    const workerIdRange = [LOWEST + this.pick([0, 0, 1]), HIGHEST] as const;
     const store = this.store.from(machine);
-    const generator = new this.subject.Generator(
-      { store, workerIdRange, leaseMs, layout },
-      machine,
-    );
+    const { Generator, Released } = this.subject;
+    const Version = Released ? this.pick([Generator, Released]) : Generator;
+    const generator = new Version({ store, workerIdRange, leaseMs, layout }, machine);
     generator.on('*', () => {});
     const member = { machine, generator, lastId: -1n, started: generator.start() };
     member.started.catch(() => {});

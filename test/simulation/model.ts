@@ -54,6 +54,8 @@ type Scenario = typeof scenario extends fc.Arbitrary<infer T> ? T : never;
 /** The code under test. A mutant passes its own. */
 export interface Subject {
   Generator: typeof Generator;
+  /** The last release's, for half of a fleet's processes. */
+  Released?: typeof Generator;
   Store?: typeof SimulatedStore;
 }
 

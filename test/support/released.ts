@@ -2,21 +2,23 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 
-/** Version 0.1.0, which stores format 1. */
-const RELEASE = '45c9488';
+/** The release that wrote each format of stored data. */
+export const RELEASES = { 1: '45c9488', 2: 'f8acf14' };
+const ENTRIES = ['core.ts', 'postgres.ts', 'mysql.ts', 'etcd.ts', 'zookeeper.ts'];
 
-/** Builds the library of the last release from git, once, and returns its folder. */
-export function releasedLibrary() {
+/** Builds a release's library from git, once, and returns its folder. Default: the last release. */
+export function releasedLibrary(format: keyof typeof RELEASES = 2) {
+  const release = RELEASES[format];
   const parent = resolve('build/released');
-  const folder = join(parent, RELEASE);
+  const folder = join(parent, release);
   if (existsSync(folder)) return folder;
 
   mkdirSync(parent, { recursive: true });
   const draft = mkdtempSync(`${folder}-`);
-  const input = execFileSync('git', ['archive', `${RELEASE}:libs/snowflake/src`]);
+  const input = execFileSync('git', ['archive', `${release}:libs/snowflake/src`]);
   execFileSync('tar', ['-x', '-C', draft], { input });
   const compilerOptions = { target: 'es2023', module: 'nodenext', noCheck: true, types: [] };
-  const files = ['core.ts', 'postgres.ts', 'etcd.ts', 'zookeeper.ts'];
+  const files = ENTRIES.filter((entry) => existsSync(join(draft, entry)));
   writeFileSync(join(draft, 'tsconfig.json'), JSON.stringify({ compilerOptions, files }));
   execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', '-p', draft]);
   try {

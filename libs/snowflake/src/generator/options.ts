@@ -6,7 +6,7 @@ import type { Instant } from '../id/time.js';
 import { checkStore } from '../lease/check-store.js';
 import { isLocal } from '../lease/local-access.js';
 import { checkNamespace, DEFAULT_NAMESPACE } from '../lease/namespace.js';
-import type { LeaseSettings, PoolSettings } from '../lease/settings.js';
+import { highestWorkerId, type LeaseSettings, type PoolSettings } from '../lease/settings.js';
 import type { LeaseStore } from '../lease/store.js';
 import { localRecord, localStore } from '../stores/local.js';
 
@@ -19,7 +19,7 @@ export interface SnowflakeOptions {
   store?: LeaseStore;
   /** IDs are unique among generators that share a store and a namespace. Default: `'default'`. */
   namespace?: string;
-  /** The lowest and highest worker ID to claim. Default: all that the layout has. */
+  /** The lowest and highest worker ID to claim. Default: all. The layout's highest is left out. */
   workerIdRange?: readonly [min: number, max: number];
   /** How long a lease lasts unless it is renewed. Default: 60,000, or 10,000 with `workerId`. */
   leaseMs?: number;
@@ -108,7 +108,7 @@ function checkNames(options: SnowflakeOptions): void {
 }
 
 function resolvePool(options: SnowflakeOptions, layout: Layout): readonly [number, number] {
-  const highest = 2 ** layout.workerBits - 1;
+  const highest = highestWorkerId(layout);
   const { workerId, workerIdRange: range = [0, highest] } = options;
   if (!Array.isArray(range) || range.length !== 2) {
     throw invalid(`workerIdRange must be [min, max], within 0 to ${highest}.`);

@@ -3,7 +3,7 @@ import type { Host } from './host.js';
 import type { View } from './ledger.js';
 import { isHeld, leasesIn, MARK_KEY, markIn, type StoredLease } from './records.js';
 import { isAbandoned, reserveClosesAt } from './safeguards.js';
-import type { LeaseSettings } from './settings.js';
+import { leasable, type LeaseSettings } from './settings.js';
 
 /**
  * A claim chooses among this many of the lowest free worker IDs. In a very large pool, restarts
@@ -48,7 +48,7 @@ export function freeWorkerId(
   const taken = new Set(
     leasesOfPool(settings, view).flatMap((it) => (isFree(it) ? [] : it.workerId)),
   );
-  const [min, max] = settings.pool;
+  const [min, max] = leasable(settings);
   const choices: number[] = [];
   for (let id = min; id <= max && choices.length < MAX_CHOICES; id++) {
     if (!taken.has(id) && (part === undefined || id % PARTS === part)) choices.push(id);
@@ -68,10 +68,9 @@ export function anyWorkerId(settings: LeaseSettings, host: Host, view: View): nu
   throw min === max ? workerIdTaken(settings, host, leases[0]) : poolExhausted(settings);
 }
 
-function leasesOfPool(
-  { pool: [min, max], datacenterId }: LeaseSettings,
-  view: View,
-): StoredLease[] {
+function leasesOfPool(settings: LeaseSettings, view: View): StoredLease[] {
+  const { datacenterId } = settings;
+  const [min, max] = leasable(settings);
   return leasesIn(view.entries).filter(
     (lease) =>
       lease.datacenterId === datacenterId && lease.workerId >= min && lease.workerId <= max,
@@ -108,10 +107,13 @@ function workerIdTaken(
   );
 }
 
-function poolExhausted({ pool, namespace }: LeaseSettings): SnowflakeError {
+function poolExhausted(settings: LeaseSettings): SnowflakeError {
+  const { pool, namespace } = settings;
+  const [min, max] = leasable(settings);
+  const kept = max < pool[1] ? `, and ${pool[1]} is kept for next_id()` : '';
   return new SnowflakeError(
     'POOL_EXHAUSTED',
-    `All worker IDs from ${pool[0]} to ${pool[1]} of namespace "${namespace}" are taken. Stop ` +
+    `All worker IDs from ${min} to ${max} of namespace "${namespace}" are taken${kept}. Stop ` +
       'a process, or widen workerIdRange; `snowflake-id workers` lists the holders.',
   );
 }

@@ -4,7 +4,7 @@ import { Ledger, untilSettled, type View } from './ledger.js';
 import type { Holder } from './local-access.js';
 import { leaseKey, type LeaseRecord } from './records.js';
 import { mustLeave, newHolder, raisedUntil, releasedUntil } from './safeguards.js';
-import { type LeaseContext, type LeaseSettings, MAX_SKEW_MS } from './settings.js';
+import { leasable, type LeaseContext, type LeaseSettings, MAX_SKEW_MS } from './settings.js';
 import type { StoreWrite } from './store.js';
 
 /** How often a holder in a reserve tries again to move, after it found no free worker ID. */
@@ -210,7 +210,7 @@ export class Lease {
   #reportCrowding(): void {
     if (this.#crowdingReported) return;
     this.#crowdingReported = true;
-    const [min, max] = this.settings.pool;
+    const [min, max] = leasable(this.settings);
     this.context.emit(
       'poolCrowded',
       `About a third of the worker IDs from ${min} to ${max} are in use, so none can be kept in ` +

@@ -10,8 +10,18 @@ export interface PoolSettings {
   namespace: string;
   layout: Layout;
   datacenterId: number;
-  /** The lowest and highest worker ID to claim. */
+  /** The lowest and highest worker ID that the options allow. See also `leasable`. */
   pool: readonly [number, number];
+}
+
+/** The worker ID that is kept for the database's own `next_id()`. */
+export function highestWorkerId({ workerBits }: Layout): number {
+  return 2 ** workerBits - 1;
+}
+
+/** The pool without the layout's highest worker ID, unless it has no other. */
+export function leasable({ pool: [min, max], layout }: PoolSettings): readonly [number, number] {
+  return min < max && max === highestWorkerId(layout) ? [min, max - 1] : [min, max];
 }
 
 export interface LeaseSettings extends PoolSettings {
