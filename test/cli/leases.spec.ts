@@ -4,8 +4,8 @@ import { hostname, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, it } from '@jest/globals';
 import { layouts } from 'nestjs-snowflake-id/core';
-import { describeWith } from '../support/describe-with.js';
-import { startMariadb } from '../support/mariadb.js';
+import { describeEachMysql, describeWith } from '../support/describe-with.js';
+import { startMysql } from '../support/mysql.js';
 import { type PostgresServer, startPostgres } from '../support/postgres.js';
 import { freePort, stopProcess } from '../support/processes.js';
 import { linesOf, objectsOf, ROOT, run, start } from './run.js';
@@ -66,9 +66,9 @@ it.each(['postgres', 'mysql'])(
   },
 );
 
-describeWith('mariadb-server')('on MariaDB', () => {
+describeEachMysql('with a MySQL URL', (program) => {
   it('leases from a mysql:// DATABASE_URL, and lists from a mariadb:// URL', async () => {
-    const { url, stop } = await startMariadb();
+    const { url, stop } = await startMysql(program);
     try {
       const made = await run(['generate', '--json'], { env: { DATABASE_URL: url } });
       expect(await leasesIn('--store', url.replace('mysql:', 'mariadb:'))).toMatchObject([

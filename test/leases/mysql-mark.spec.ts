@@ -3,17 +3,17 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it } from '@jest/globals';
 import { mysqlStore } from 'nestjs-snowflake-id/mysql';
 import { listLeases } from '../../libs/snowflake/src/lease/list-leases.js';
-import { describeWith } from '../support/describe-with.js';
-import { dumpOf, mysqlQuery } from '../support/mariadb.js';
+import { describeEachMysql } from '../support/describe-with.js';
+import { dumpOf, mysqlQuery } from '../support/mysql.js';
 import { eventually } from '../support/processes.js';
 import { useGenerators } from './generators.js';
-import { databaseOf, TABLE, useConnections, useMariadb } from './mysql-rig.js';
+import { databaseOf, TABLE, useConnections, useMysql } from './mysql-rig.js';
 
 /** The server keeps its own start, and a table's, in whole seconds. */
 const nextSecond = () => sleep(1050 - (Date.now() % 1000));
 
-describeWith('mariadb-server')("MySQL's mark", () => {
-  const server = useMariadb();
+describeEachMysql("MySQL's mark", (program) => {
+  const server = useMysql(program);
   const start = useGenerators();
   const { client } = useConnections();
 

@@ -2,26 +2,36 @@
 import { afterAll, beforeAll, expect, it } from '@jest/globals';
 import { mysqlStore } from 'nestjs-snowflake-id/mysql';
 import { listLeases } from '../../libs/snowflake/src/lease/list-leases.js';
-import { describeWith } from '../support/describe-with.js';
-import { follow, type MariadbServer, mysqlQuery, startMariadb } from '../support/mariadb.js';
+import { describeEachMysql } from '../support/describe-with.js';
+import { follow, type MysqlServer, mysqlQuery, startMysql } from '../support/mysql.js';
 import { eventually } from '../support/processes.js';
 import { useGenerators } from './generators.js';
 import { TABLE, useConnections } from './mysql-rig.js';
 
-describeWith('mariadb-server')('the MySQL store with a replica', () => {
-  let primary: MariadbServer;
-  let replica: MariadbServer;
+describeEachMysql('the MySQL store with a replica', (program) => {
+  const isMariadb = program === 'mariadb-server';
+  const semiSync = isMariadb ? 'rpl_semi_sync_master' : 'rpl_semi_sync_source';
+  let primary: MysqlServer;
+  let replica: MysqlServer;
   const start = useGenerators();
   const { client } = useConnections();
-  const rowsOn = ({ url }: MariadbServer) => mysqlQuery(url, `SELECT * FROM ${TABLE}`);
+  const rowsOn = ({ url }: MysqlServer) => mysqlQuery(url, `SELECT * FROM ${TABLE}`);
   const caughtUp = () =>
     eventually(async () => expect(await rowsOn(replica)).toEqual(await rowsOn(primary)));
 
   beforeAll(async () => {
-    const logging = { 'log-bin': 'log', 'binlog-format': 'STATEMENT' };
+    const logging = {
+      'log-bin': 'log',
+      'binlog-format': 'STATEMENT',
+      ...(!isMariadb && { 'plugin-load-add': 'semisync_source.so' }),
+    };
     [primary, replica] = await Promise.all([
-      startMariadb({ ...logging, 'server-id': 1, 'transaction-isolation': 'READ-COMMITTED' }),
-      startMariadb({ ...logging, 'server-id': 2 }),
+      startMysql(program, {
+        ...logging,
+        'server-id': 1,
+        'transaction-isolation': 'READ-COMMITTED',
+      }),
+      startMysql(program, { ...logging, 'server-id': 2 }),
     ]);
     await follow(replica, primary.port);
   });
@@ -41,7 +51,8 @@ describeWith('mariadb-server')('the MySQL store with a replica', () => {
   });
 
   it('reads from a replica, and writes nothing there though its user may', async () => {
-    const logged = () => mysqlQuery(replica.url, 'SHOW MASTER STATUS');
+    const logged = () =>
+      mysqlQuery(replica.url, `SHOW ${isMariadb ? 'MASTER' : 'BINARY LOG'} STATUS`);
     const before = await logged();
     const { put } = await client(replica.url);
     await expect(put('b', '1')).rejects.toThrow('read-only, as a replica is');
@@ -54,7 +65,7 @@ describeWith('mariadb-server')('the MySQL store with a replica', () => {
     const { put } = await client(primary.url);
     await mysqlQuery(
       primary.url,
-      'SET GLOBAL rpl_semi_sync_master_timeout = 600000, GLOBAL rpl_semi_sync_master_enabled = ON',
+      `SET GLOBAL ${semiSync}_timeout = 600000, GLOBAL ${semiSync}_enabled = ON`,
     );
     try {
       await expect(put('c', '1')).rejects.toThrow('no answer');
@@ -65,7 +76,7 @@ describeWith('mariadb-server')('the MySQL store with a replica', () => {
       const threads: { State: string }[] = await mysqlQuery(primary.url, 'SHOW PROCESSLIST');
       expect(threads.filter(({ State }) => /semi-sync ACK/.test(State))).toHaveLength(1);
     } finally {
-      await mysqlQuery(primary.url, 'SET GLOBAL rpl_semi_sync_master_enabled = OFF');
+      await mysqlQuery(primary.url, `SET GLOBAL ${semiSync}_enabled = OFF`);
     }
     expect(await eventually(() => put('d', '1'))).toBe(true);
   });
@@ -77,10 +88,10 @@ describeWith('mariadb-server')('the MySQL store with a replica', () => {
     };
     await Promise.all((await startThree(primary.url)).map((ids) => ids.close()));
     await caughtUp();
-    await mysqlQuery(replica.url, 'STOP SLAVE');
+    await mysqlQuery(replica.url, 'STOP REPLICA');
     const forgotten = await startThree(primary.url);
     await primary.crash();
-    await mysqlQuery(replica.url, 'RESET SLAVE ALL; SET GLOBAL read_only = OFF');
+    await mysqlQuery(replica.url, 'RESET REPLICA ALL; SET GLOBAL read_only = OFF');
 
     const all = [...forgotten, ...(await startThree(replica.url))];
     expect(new Set(all.map((ids) => ids.decode(ids.nextId()).workerId)).size).toBe(6);

@@ -4,15 +4,20 @@ import mysql from 'mysql2/promise';
 import { mysqlStore } from 'nestjs-snowflake-id/mysql';
 import { systemHost } from '../../libs/snowflake/src/lease/host.js';
 import { StoreClient } from '../../libs/snowflake/src/lease/store-client.js';
-import { type MariadbServer, startMariadb } from '../support/mariadb.js';
+import {
+  type MysqlProgram,
+  type MysqlServer,
+  type MysqlSettings,
+  startMysql,
+} from '../support/mysql.js';
 
 export const TABLE = 'snowflake_id_leases';
 export const databaseOf = (url: string) => new URL(url).pathname.slice(1);
 
 /** One server for the enclosing `describe`. */
-export function useMariadb(settings?: Parameters<typeof startMariadb>[0]) {
-  let server: MariadbServer;
-  beforeAll(async () => void (server = await startMariadb(settings)));
+export function useMysql(program: MysqlProgram, settings?: MysqlSettings) {
+  let server: MysqlServer;
+  beforeAll(async () => void (server = await startMysql(program, settings)));
   afterAll(() => server.stop());
   return () => server;
 }

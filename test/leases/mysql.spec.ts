@@ -4,12 +4,12 @@ import { expect, it } from '@jest/globals';
 import { mysqlStore } from 'nestjs-snowflake-id/mysql';
 import { listLeases } from '../../libs/snowflake/src/lease/list-leases.js';
 import { MAIN } from '../cli/run.js';
-import { describeWith } from '../support/describe-with.js';
-import { mysqlQuery } from '../support/mariadb.js';
+import { describeEachMysql } from '../support/describe-with.js';
+import { mysqlQuery } from '../support/mysql.js';
 import { eventually } from '../support/processes.js';
 import { startProxy } from '../support/proxy.js';
 import { useGenerators } from './generators.js';
-import { databaseOf, TABLE, useConnections, useMariadb } from './mysql-rig.js';
+import { databaseOf, TABLE, useConnections, useMysql } from './mysql-rig.js';
 import { script } from './script.js';
 
 it.each([
@@ -23,15 +23,16 @@ it.each([
   expect(() => mysqlStore(options!)).toThrow(/^(?!.*secret).*needs a database/);
 });
 
-describeWith('mariadb-server')('the MySQL store', () => {
-  const server = useMariadb({
+describeEachMysql('the MySQL store', (program) => {
+  const isMariadb = program === 'mariadb-server';
+  const server = useMysql(program, {
     autocommit: 0,
     'completion-type': 'CHAIN',
     'default-storage-engine': 'MyISAM',
     'default-time-zone': '+05:45',
-    'sql-mode': 'ORACLE,ANSI_QUOTES,NO_BACKSLASH_ESCAPES,EMPTY_STRING_IS_NULL',
+    'sql-mode': `ANSI,NO_BACKSLASH_ESCAPES${isMariadb ? ',ORACLE,EMPTY_STRING_IS_NULL' : ''}`,
     'transaction-isolation': 'READ-UNCOMMITTED',
-    'sql-safe-updates': 1,
+    [isMariadb ? 'sql-safe-updates' : 'sql-require-primary-key']: 1,
   });
   const start = useGenerators();
   const { client, session } = useConnections();

@@ -4,8 +4,8 @@ import { gzipSync } from 'node:zlib';
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import { layouts } from 'nestjs-snowflake-id/core';
 import { createTestGenerator } from 'nestjs-snowflake-id/testing';
-import { describeWith } from '../support/describe-with.js';
-import { startMariadb } from '../support/mariadb.js';
+import { describeEachMysql, describeWith } from '../support/describe-with.js';
+import { startMysql } from '../support/mysql.js';
 import { type PostgresServer, query, startPostgres } from '../support/postgres.js';
 import { checkout, pack, type Packed, run } from './install.js';
 
@@ -266,11 +266,11 @@ describeWith('postgresql')('installed in an app on Postgres', () => {
   });
 });
 
-describeWith('mariadb-server')('installed beside MariaDB', () => {
+describeEachMysql('installed beside MySQL', (program) => {
   it('leases in a script that has only the oldest mysql2', async () => {
     const app = await packed.install(['script']);
     await run(app, ['npm', 'install', '--strict-peer-deps', 'mysql2@2.2.5']);
-    const { url, stop } = await startMariadb();
+    const { url, stop } = await startMysql(program);
     const printed = await run(app, ['node', 'leased-mysql.cjs'], { DATABASE_URL: url }).finally(
       stop,
     );

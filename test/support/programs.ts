@@ -1,5 +1,6 @@
 import { spawnSync } from 'node:child_process';
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, readdirSync, realpathSync } from 'node:fs';
+import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
 
 const inside = (parent: string, rest: string) =>
@@ -7,11 +8,18 @@ const inside = (parent: string, rest: string) =>
 const onPath = (name: string) =>
   [...(process.env.PATH ?? '').split(delimiter), '/usr/sbin'].map((dir) => join(dir, name));
 const postgresBin = () => spawnSync('pg_config', ['--bindir'], { encoding: 'utf8' }).stdout ?? '';
+const fetchedMysql = join(
+  process.env.XDG_CACHE_HOME || join(homedir(), '.cache'),
+  'nestjs-snowflake-id/mysql/bin/mysqld',
+);
+/** MariaDB has a `mysqld` too, which is a link to its own server. */
+const isMysql = (path: string) => existsSync(path) && !realpathSync(path).endsWith('mariadbd');
 
 /** Where each program may be, by the name of its Debian package. */
 const PLACES = {
   postgresql: () => [join(postgresBin().trim(), 'postgres'), ...onPath('postgres')],
   pgbouncer: () => onPath('pgbouncer'),
+  'mysql-server': () => [...onPath('mysqld'), fetchedMysql].filter(isMysql),
   'mariadb-server': () => onPath('mariadbd'),
   'redis-server': () => onPath('redis-server'),
   'etcd-server': () => onPath('etcd'),
@@ -26,7 +34,9 @@ export type Program = keyof typeof PLACES;
 export function locate(program: Program): string {
   const path = PLACES[program]().find((place) => existsSync(place));
   if (path) return path;
-  throw new Error(`${program} is not installed. On Debian: sudo apt-get install ${program}`);
+  const command =
+    program === 'mysql-server' ? 'test/fetch-mysql.sh' : `sudo apt-get install ${program}`;
+  throw new Error(`${program} is not installed. On Debian: ${command}`);
 }
 
 /** False, with a line on how to install it, if one is missing. Under CI that is a failure. */

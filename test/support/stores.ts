@@ -3,14 +3,14 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { type LeaseStore, localStore } from 'nestjs-snowflake-id/core';
 import { startEtcd } from './etcd.js';
-import { startMariadb } from './mariadb.js';
+import { startMysql } from './mysql.js';
 import { compileExample, exampleStore } from './own-store.js';
 import { startPostgres } from './postgres.js';
 import type { Program } from './programs.js';
 import { startRedis } from './redis.js';
 import { startZookeeper } from './zookeeper.js';
 
-export type StoreKind = 'postgres' | 'mysql' | 'etcd' | 'zookeeper' | 'local' | 'redis';
+export type StoreKind = 'postgres' | 'mysql' | 'mariadb' | 'etcd' | 'zookeeper' | 'local' | 'redis';
 
 /** Enough to open a store, in a form that can be sent to another process. */
 export interface StoreAddress {
@@ -31,7 +31,8 @@ export interface StoreServer {
 
 export const STORE_PROGRAMS: Record<StoreKind, Program[]> = {
   postgres: ['postgresql'],
-  mysql: ['mariadb-server'],
+  mysql: ['mysql-server'],
+  mariadb: ['mariadb-server'],
   etcd: ['etcd-server'],
   zookeeper: ['zookeeper'],
   local: [],
@@ -46,8 +47,8 @@ export async function startStore(kind: StoreKind, members = 1): Promise<StoreSer
     const stop = async () => rmSync(stateDir, { recursive: true, force: true });
     return { address: { kind, ports: [], stateDir }, stop };
   }
-  if (kind === 'postgres' || kind === 'mysql') {
-    const server = await (kind === 'postgres' ? startPostgres() : startMariadb());
+  if (kind === 'postgres' || kind === 'mysql' || kind === 'mariadb') {
+    const server = await (kind === 'postgres' ? startPostgres() : startMysql(`${kind}-server`));
     return { ...server, address: { kind, ports: [server.port] } };
   }
   if (kind === 'redis') {
@@ -73,7 +74,8 @@ export async function openStore({ kind, ports, stateDir }: StoreAddress): Promis
     }
     case 'redis':
       return exampleStore(`redis://${hosts[0]}`);
-    case 'mysql': {
+    case 'mysql':
+    case 'mariadb': {
       const { mysqlStore } = await import('nestjs-snowflake-id/mysql');
       return mysqlStore({ uri: `mysql://root@${hosts[0]}/app` });
     }

@@ -20,9 +20,9 @@ import {
   PrimaryColumn,
   PrimaryGeneratedColumn,
 } from 'typeorm';
-import { describeWith } from '../support/describe-with.js';
+import { describeEachMysql } from '../support/describe-with.js';
 import { useCleanUp, useStateDir } from './apps.js';
-import { useDatabases } from './databases.js';
+import { SERVERS, useDatabases } from './databases.js';
 
 const cleanUp = useCleanUp();
 const stateDir = useStateDir();
@@ -195,9 +195,9 @@ describe.each(['string', 'bigint'] as const)('a driver that rounds, with a %s', 
 
 describe('sql.js, on a 53-bit layout', () => describeSafe53(async () => ({ type: 'sqljs' })));
 
-describeWith('mariadb-server')('MariaDB, on a 53-bit layout', () => {
-  const createDatabase = useDatabases('mariadb-server');
-  describe.each(['mariadb', 'mysql'])('as %s', (type) =>
+describeEachMysql('a 53-bit layout', (program) => {
+  const createDatabase = useDatabases(program);
+  describe.each(SERVERS.find((it) => it.program === program)!.dialects)('as %s', (type) =>
     describeSafe53(async () => ({ type, url: await createDatabase() })),
   );
 });

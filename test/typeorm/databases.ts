@@ -1,5 +1,5 @@
 import { afterAll, beforeAll } from '@jest/globals';
-import { startMariadb } from '../support/mariadb.js';
+import { startMysql } from '../support/mysql.js';
 import { startPostgres } from '../support/postgres.js';
 
 /** TypeORM's `type`. On one MariaDB server, `mariadb` uses RETURNING and `mysql` does not. */
@@ -7,15 +7,18 @@ export type Dialect = 'postgres' | 'mariadb' | 'mysql';
 
 export const SERVERS = [
   { program: 'postgresql', dialects: ['postgres'] },
+  { program: 'mysql-server', dialects: ['mysql'] },
   { program: 'mariadb-server', dialects: ['mariadb', 'mysql'] },
 ] as const;
 
+const QUICK_INNODB = { 'innodb-flush-log-at-trx-commit': 0, 'innodb-file-per-table': 0 };
+
 const START = {
   postgresql: () => startPostgres({ fsync: 'off' }),
+  'mysql-server': () => startMysql('mysql-server', { ...QUICK_INNODB, 'sync-binlog': 0 }),
   'mariadb-server': () =>
-    startMariadb({
-      'innodb-flush-log-at-trx-commit': 0,
-      'innodb-file-per-table': 0,
+    startMysql('mariadb-server', {
+      ...QUICK_INNODB,
       'debug-no-sync': 1,
       'character-set-server': 'utf8mb4',
     }),

@@ -12,7 +12,7 @@ import {
   PrimaryGeneratedColumn,
 } from 'typeorm';
 import { describeWith } from '../support/describe-with.js';
-import { mysqlQuery as query } from '../support/mariadb.js';
+import { mysqlQuery as query } from '../support/mysql.js';
 import { typeOrm, useApps, useCleanUp } from './apps.js';
 import { useDatabases } from './databases.js';
 

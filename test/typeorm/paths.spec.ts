@@ -3,6 +3,7 @@ import { createGenerator, localStore } from 'nestjs-snowflake-id/core';
 import { useGenerator } from 'nestjs-snowflake-id/typeorm';
 import { DataSource } from 'typeorm';
 import { describeWith } from '../support/describe-with.js';
+import { mysqlQuery } from '../support/mysql.js';
 import { useStateDir } from './apps.js';
 import { casesFor, type Context } from './case.js';
 import { conflicts } from './cases/conflicts.js';
@@ -59,11 +60,12 @@ async function emptyTables({ dataSource, dialect }: Context) {
   const stored = dataSource.entityMetadatas.filter((it) => it.tableType !== 'view');
   const tables = [...new Set(stored.map((it) => dataSource.driver.escape(it.tableName)))];
   const deletes = tables.map((table) => `DELETE FROM ${table};`).join(' ');
-  await dataSource.query(
-    dialect === 'postgres'
-      ? `SET LOCAL session_replication_role = replica; ${deletes}`
-      : `BEGIN NOT ATOMIC SET foreign_key_checks = 0; ${deletes} SET foreign_key_checks = 1; END`,
-  );
+  if (dialect === 'postgres') {
+    await dataSource.query(`SET LOCAL session_replication_role = replica; ${deletes}`);
+  } else {
+    const { url } = dataSource.options as { url: string };
+    await mysqlQuery(url, `SET foreign_key_checks = 0; ${deletes}`);
+  }
 }
 
 for (const { program, dialects } of SERVERS) {
