@@ -1,10 +1,11 @@
-import type { DataSource, ObjectLiteral } from 'typeorm';
+import type { DataSource, ObjectLiteral, QueryRunner } from 'typeorm';
 import { SnowflakeError } from '../id/error.js';
 import { toId } from '../id/to-id.js';
 import { isMysql } from './dialect.js';
 import { findIdSource } from './generators.js';
 import { checkFits, type IdColumn, type SnowflakeEntity } from './id-columns.js';
 import { fromBigInt, type IdValue } from './id-value.js';
+import { defaultsToNextId, selectNextIds } from './next-id.js';
 
 /** The place for one new ID: one generated column of one entity. */
 export interface Cell {
@@ -40,13 +41,23 @@ export interface Assignment extends Cell {
 }
 
 /** Writes a new ID into each cell. Pass the result to `forgetIds` when the insert is over. */
-export async function assignIds(dataSource: DataSource, cells: Cell[]): Promise<Assignment[]> {
+export async function assignIds(
+  dataSource: DataSource,
+  cells: Cell[],
+  queryRunner?: QueryRunner,
+): Promise<Assignment[]> {
   if (cells.length === 0) return [];
   const source = findIdSource(dataSource);
-  if (!source) throw noGenerator(cells[0].id.owner, dataSource);
-  const generator = await source.generatorFor(dataSource);
-  checkFits(cells.find(({ id }) => id.type === 'number')?.id, generator.layout);
-  const ids = await generator.nextIdsAsync(cells.length);
+  let ids: bigint[];
+  if (source) {
+    const generator = await source.generatorFor(dataSource);
+    checkFits(cells.find(({ id }) => id.type === 'number')?.id, generator.layout);
+    ids = await generator.nextIdsAsync(cells.length);
+  } else {
+    const unserved = cells.find(({ id }) => !defaultsToNextId(id));
+    if (unserved) throw noGenerator(unserved.id.owner, dataSource);
+    ids = await selectNextIds(dataSource, cells.length, queryRunner);
+  }
   const assigned = cells.map((cell, index) => ({
     id: cell.id,
     entity: cell.entity,
