@@ -4,7 +4,17 @@ import { encode, parse } from './encoding.js';
 import { SnowflakeError } from './error.js';
 import { MAX_ID } from './to-id.js';
 
-const TEXT = ['decimal', 'base2', 'hex', 'base32', 'base36', 'base58', 'base62', 'base64'] as const;
+const TEXT = [
+  'decimal',
+  'base2',
+  'hex',
+  'base32',
+  'base36',
+  'base58',
+  'base62',
+  'base64',
+  'crockford',
+] as const;
 const seeded = { seed: 5, numRuns: 300 };
 const anyId = fc.bigInt(0n, MAX_ID);
 
@@ -19,6 +29,9 @@ it.each([
   [0n, 'base58', '1'],
   [61n, 'base62', '0000000000z'],
   [MAX_ID, 'base62', 'AzL8n0Y58m7'],
+  // A pair that tsidpy, the Python port of tsid-creator, publishes.
+  [392311864492347219n, 'crockford', '0AWE5HZP3SKTK'],
+  [MAX_ID, 'crockford', '7ZZZZZZZZZZZZ'],
 ] as const)('writes and reads %p in %s', (id, encoding, text) => {
   expect(encode(id, encoding)).toBe(text);
   expect(encode(String(id), encoding)).toBe(text);
@@ -33,6 +46,11 @@ it('writes 8 big-endian bytes, and reads them from any view', () => {
 it('reads decimal by default, and hex in either case', () => {
   expect(parse('1808480519873105920')).toBe(1808480519873105920n);
   expect(parse('fF', 'hex')).toBe(255n);
+});
+
+it('reads crockford in either case, and its look-alike letters as digits', () => {
+  expect(parse('0123456789abc', 'crockford')).toBe(parse('0123456789ABC', 'crockford'));
+  expect(parse('oO00000000iLl', 'crockford')).toBe(parse('0000000000111', 'crockford'));
 });
 
 it.each([...TEXT, 'bytes'] as const)('round-trips %s', (encoding) => {
@@ -74,6 +92,9 @@ it.each([
   [new Uint8Array(7), 'bytes', /8 bytes/],
   ['AzL8n0Y58m', 'base62', /exactly 11/],
   ['2dknRmrjU0', 'base58', /characters/],
+  ['8000000000000', 'crockford', /too large/],
+  ['1226N0640J7Q', 'crockford', /exactly 13/],
+  ['01226N0640J7U', 'crockford', /characters/],
   ['MTgwOA', 'base64', /padded/],
   ['MTgwOB==', 'base64', /padded/],
   [btoa('0x10'), 'base64', /decimal digits/],

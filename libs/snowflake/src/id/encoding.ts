@@ -15,6 +15,9 @@ const DIGITS = '0123456789';
 const LOWER = 'abcdefghijklmnopqrstuvwxyz';
 const UPPER = LOWER.toUpperCase();
 
+/** The digits of Crockford's base 32. */
+export const CROCKFORD = DIGITS + UPPER.replace(/[ILOU]/g, '');
+
 const PADDED_BASE64 = /^([A-Za-z\d+/]{4})*([A-Za-z\d+/]{2}==|[A-Za-z\d+/]{3}=)?$/;
 
 const CODECS = {
@@ -27,6 +30,7 @@ const CODECS = {
   // The digits are in ASCII order and the width is fixed, so that the text sorts as the IDs do.
   base62: padded(positional(DIGITS + UPPER + LOWER), 11),
   base64: { write: toBase64, read: fromBase64, form: 'the padded Base64 of the decimal digits' },
+  crockford: crockford(),
   bytes: { write: toBytes, read: fromBytes, form: 'a Uint8Array of 8 bytes, big-endian' },
 } satisfies Record<string, Codec>;
 
@@ -104,6 +108,18 @@ function padded(codec: Codec, width: number): Codec {
     write: (id) => (codec.write(id) as string).padStart(width, '0'),
     read: (input) =>
       typeof input === 'string' && input.length === width ? codec.read(input) : undefined,
+  };
+}
+
+/** The text of a TSID. Letters are read in either case, with O as 0, and I and L as 1. */
+function crockford(): Codec {
+  const codec = padded(positional(CROCKFORD), 13);
+  return {
+    ...codec,
+    read: (input) =>
+      typeof input === 'string' && /^\w+$/.test(input)
+        ? codec.read(input.toUpperCase().replace(/O/g, '0').replace(/[IL]/g, '1'))
+        : undefined,
   };
 }
 

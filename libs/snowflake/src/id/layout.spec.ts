@@ -1,5 +1,6 @@
 import { describe, expect, it } from '@jest/globals';
 import fc from 'fast-check';
+import { parse } from './encoding.js';
 import { defineLayout, type Layout } from './layout.js';
 import { layouts, resolveLayout } from './layouts.js';
 import { MAX_ID } from './to-id.js';
@@ -23,6 +24,38 @@ const anyLayout = fc.oneof(
     .map(defineLayout),
 );
 
+describe('compose', () => {
+  const timestamp = 1720010330538;
+
+  it('takes any form of time, and 0 for a field that is left out', () => {
+    for (const time of [timestamp, new Date(timestamp), '2024-07-03T12:38:50.538Z']) {
+      expect(layouts.twitter.compose({ timestamp: time, workerId: 1 })).toBe(1808480519873105920n);
+    }
+  });
+
+  it.each<any>([
+    [{ workerId: 1024 }, /workerId must be an integer from 0 to 1023/],
+    [{ workerId: '1' }, /workerId/],
+    [{ datacenterId: 1 }, /datacenterId must be an integer from 0 to 0/],
+    [{ sequence: 4096 }, /sequence must be an integer from 0 to 4095/],
+    [{ sequence: -1 }, /sequence/],
+    [{ sequence: 0.5 }, /sequence/],
+  ])('refuses %j', (fields, reason) => {
+    expect(() => layouts.twitter.compose({ timestamp, ...fields })).toThrow(
+      refusal('INVALID_ARGUMENT', reason),
+    );
+  });
+
+  it.each([layouts.twitter.epoch - 1, layouts.twitter.endsAt, 1720010330, NaN])(
+    'refuses the time %p',
+    (time) => {
+      expect(() => layouts.twitter.compose({ timestamp: time })).toThrow(
+        refusal('INVALID_TIME', /runs from 2010-11-04/),
+      );
+    },
+  );
+});
+
 describe('decode', () => {
   it.each([
     ['twitter', '1808480519873105920', 1720010330538, 0, 1, 0],
@@ -41,14 +74,24 @@ describe('decode', () => {
     expect(layouts[name].decode(BigInt(id))).toEqual(fields);
   });
 
+  it('reads the examples in the README of tsid-creator', () => {
+    const read = (text: string) => layouts.tsid.decode(parse(text, 'crockford'));
+    const { timestamp, workerId, sequence } = read('0123456789ABC');
+    expect(new Date(timestamp).toISOString()).toBe('2020-04-15T22:31:02.458Z');
+    expect(workerId * 4096 + sequence).toBe(305516);
+    // Its lists mark where the millisecond changes.
+    expect(read('01226N0693HDA').timestamp - read('01226N0640J7T').timestamp).toBe(1);
+    const [before, after] = [38352658567418874n, 38352658573940759n];
+    expect(layouts.tsid.decode(after).timestamp - layouts.tsid.decode(before).timestamp).toBe(1);
+  });
+
   it('is the reverse of compose on any layout, for bigints and text', () => {
     const cases = anyLayout.chain((layout) =>
       fc.tuple(fc.constant(layout), fc.bigInt(0n, layout.maxId)),
     );
     const property = fc.property(cases, ([layout, id]) => {
       const fields = layout.decode(id);
-      const tick = layout.tickAt(fields.timestamp);
-      expect(layout.compose(tick, fields.datacenterId, fields.workerId, fields.sequence)).toBe(id);
+      expect(layout.compose(fields)).toBe(id);
       expect(layout.decode(String(id))).toEqual(fields);
     });
     fc.assert(property, { ...seeded, numRuns: 3000 });

@@ -1,5 +1,7 @@
+import { SnowflakeError } from './error.js';
 import { bitsAt, highHalf, loadBigInt, loadDecimal, lowHalf } from './halves.js';
 import { type LayoutOptions, type LayoutSpec, toLayoutSpec } from './layout-spec.js';
+import { show } from './show.js';
 import { type Instant, MAX_UNIX_MS, toUnixMs } from './time.js';
 import { invalidId, MAX_ID, toId } from './to-id.js';
 
@@ -12,6 +14,8 @@ export interface DecodedId {
   workerId: number;
   sequence: number;
 }
+
+export type IdFields = Partial<Omit<DecodedId, 'timestamp'>> & { timestamp: Instant };
 
 /** The position of the lowest bit of each field. */
 export type Shifts = Readonly<Record<keyof DecodedId, number>>;
@@ -74,8 +78,30 @@ export class Layout implements LayoutSpec {
     return this.epoch + tick * this.tickMs;
   }
 
-  /** Joins fields without checking that they fit. */
-  compose(tick: number, datacenterId: number, workerId: number, sequence: number): bigint {
+  /** The reverse of `decode`. A field that you leave out is 0. It does not make the ID unique. */
+  compose(fields: IdFields): bigint;
+  /** @internal */
+  compose(tick: number, datacenterId: number, workerId: number, sequence: number): bigint;
+  compose(fields: IdFields | number, ...rest: number[]): bigint {
+    if (typeof fields === 'number') return this.join(fields, rest[0], rest[1], rest[2]);
+    const { timestamp, datacenterId = 0, workerId = 0, sequence = 0 } = fields;
+    // A number is taken as it is, since `decode` can give one that looks like seconds.
+    const tick = this.tickAt(typeof timestamp === 'number' ? timestamp : toUnixMs(timestamp));
+    if (!(tick >= 0 && tick <= this.#lastTick)) {
+      const period = `${new Date(this.epoch).toISOString()} to ${this.endsAt.toISOString()}`;
+      throw new SnowflakeError(
+        'INVALID_TIME',
+        `timestamp is outside this layout, which runs from ${period}. Give a Date or Unix milliseconds in that period, or use another epoch.`,
+      );
+    }
+    checkField('datacenterId', datacenterId, this.datacenterBits);
+    checkField('workerId', workerId, this.workerBits);
+    checkField('sequence', sequence, this.sequenceBits);
+    return this.join(tick, datacenterId, workerId, sequence);
+  }
+
+  /** @internal Joins fields without checking that they fit. */
+  join(tick: number, datacenterId: number, workerId: number, sequence: number): bigint {
     return (
       this.#firstIdOf(tick) |
       (BigInt(datacenterId) << BigInt(this.#shifts.datacenterId)) |
@@ -127,6 +153,14 @@ export class Layout implements LayoutSpec {
   #tooLarge(id: bigint | string): Error {
     return invalidId(id, `it is too large. IDs of this layout run from 0 to ${this.maxId}`);
   }
+}
+
+function checkField(name: string, value: number, bits: number): void {
+  if (Number.isInteger(value) && value >= 0 && value < 2 ** bits) return;
+  throw new SnowflakeError(
+    'INVALID_ARGUMENT',
+    `${name} must be an integer from 0 to ${2 ** bits - 1} on this layout, not ${show(value)}.`,
+  );
 }
 
 function shiftsOf({ datacenterBits, workerBits, sequenceBits, order }: LayoutSpec): Shifts {

@@ -27,6 +27,8 @@ export const layouts = Object.freeze({
   sonyflakeV2: preset({ ...SONYFLAKE, epoch: 1735689600000 }),
   instagram: preset({ workerBits: 13, sequenceBits: 10, epoch: 1314220021721 }),
   mastodon: preset({ timestampBits: 48, workerBits: 0, sequenceBits: 16, epoch: 0 }),
+  /** tsid-creator and Hypersistence TSID, with their default of 1,024 nodes. */
+  tsid: preset({ timestampBits: 42, epoch: 1577836800000 }),
   /** Every ID fits a JavaScript number: 32 workers, 128 IDs a millisecond each, until 2094. */
   safe53: preset({ workerBits: 5, sequenceBits: 7, epoch: 1735689600000 }),
 });
