@@ -1,1 +1,5 @@
-export { SnowflakeScalar, SnowflakeStringScalar } from './nest/graphql/snowflake.scalar.js';
+export {
+  opaqueScalar,
+  SnowflakeScalar,
+  SnowflakeStringScalar,
+} from './nest/graphql/snowflake.scalar.js';

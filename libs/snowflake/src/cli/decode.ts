@@ -2,6 +2,7 @@ import { pipeline } from 'node:stream';
 import { SnowflakeError } from '../id/error.js';
 import { Doubts } from './doubts.js';
 import { readLines } from './lines.js';
+import { toPlainId } from './opaque.js';
 import { complaint, describeId, type Format, print, write } from './output.js';
 import { unwrapId } from './pasted-id.js';
 
@@ -31,7 +32,7 @@ export async function decode(ids: string[], options: DecodeOptions, format: Form
       position++;
       try {
         if (typeof entry !== 'string') throw entry;
-        const id = unwrapId(entry, doubts.lowestLikelyId);
+        const id = toPlainId(unwrapId(entry, doubts.lowestLikelyId));
         // An empty argument is probably an unset shell variable, so it is reported, not skipped.
         if (id === '' && (unit !== 'argument' || entry.trim() !== '')) continue;
         results.push(describeId(id, format));

@@ -1,6 +1,7 @@
 import { unescape } from 'node:querystring';
 import { invalidId } from '../id/to-id.js';
 import { MAX_LINE_LENGTH } from './lines.js';
+import { opaqueIdsIn } from './opaque.js';
 
 /** Spaces (a byte order mark is one), quotes, separators, and the `=` of a spreadsheet's ="123". */
 const WRAPPING = /[\s\u200b"'`‘’“”,;=[\]]/;
@@ -32,8 +33,9 @@ export function unwrapId(pasted: string, lowestLikelyId: bigint): string {
 
 function idInLink(link: string, lowestLikelyId: bigint): string {
   // Unescaped first, or the 20 of a %20 would join the digits after it.
-  const numbers = new Set(unescape(link.replace(LINK_START, '')).match(NUMBER));
-  const ids = [...numbers].filter((number) => BigInt(number) >= lowestLikelyId);
+  const path = unescape(link.replace(LINK_START, ''));
+  const numbers = (path.match(NUMBER) ?? []).filter((number) => BigInt(number) >= lowestLikelyId);
+  const ids = [...new Set([...opaqueIdsIn(path), ...numbers])];
   if (ids.length === 1) return ids[0];
   throw invalidId(
     link,

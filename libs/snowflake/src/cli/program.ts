@@ -36,8 +36,12 @@ export function createProgram(): Command {
   program
     .command('decode')
     .description('show when and by which worker IDs were made')
-    .argument('[ids...]', 'decimal IDs, or links (default: one a line from standard input)')
+    .argument(
+      '[ids...]',
+      'decimal or opaque IDs, or links (default: one a line from standard input)',
+    )
     .option('--column <name>', 'read standard input as CSV, and decode this column')
+    .addHelpText('after', '\nOpaque IDs need their secret in SNOWFLAKE_OPAQUE_SECRET.')
     .action((ids: string[], options: DecodeOptions) => decode(ids, options, format()));
 
   program

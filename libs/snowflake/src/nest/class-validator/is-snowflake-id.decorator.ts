@@ -1,8 +1,16 @@
-import { Transform, Type } from 'class-transformer';
+import { Transform, type TransformFnParams, Type } from 'class-transformer';
 import { ValidateBy, type ValidationOptions } from 'class-validator';
-import { type IdType, resolveIdType, tryReadId } from '../input/id-input.js';
+import type { OpaqueId } from '../../opaque/opaque-id.js';
+import {
+  type IdType,
+  type OpaqueOption,
+  opaqueOption,
+  resolveIdType,
+  tryReadId,
+} from '../input/id-input.js';
+import { Refused } from './refused.js';
 
-export interface IsSnowflakeIdOptions extends ValidationOptions {
+export interface IsSnowflakeIdOptions extends ValidationOptions, OpaqueOption {
   /** Default: the declared type. Required if that is not exactly `string` or `bigint`. */
   type?: IdType;
 }
@@ -11,21 +19,36 @@ const DECLARED_TYPE = 'design:type';
 
 /** Validates a DTO property as an ID, and converts it. With `each`, it takes an array of IDs. */
 export function IsSnowflakeId(options: IsSnowflakeIdOptions = {}): PropertyDecorator {
-  const { type: requested, each = false, ...validationOptions } = options;
+  const { type: requested, each = false, opaque: _, ...validationOptions } = options;
+  const opaque = opaqueOption(options);
   return (target, property) => {
     const declared: unknown = Reflect.getMetadata(DECLARED_TYPE, target, property);
     const type = resolveIdType(String(property), requested, declared);
-    // A value that is not an ID is left as it is, so that the validator reports it.
-    const convert = (value: unknown): unknown => tryReadId(value, type).id ?? value;
-    const convertAll = (value: unknown): unknown =>
-      each && value != null ? asList(value).map(convert) : convert(value);
-    const problemOf = (value: unknown): string | undefined =>
-      (each ? asList(value) : [value])
-        .map((item) => tryReadId(item, type).problem)
-        .find((problem) => problem !== undefined);
+
+    function read(value: unknown, kind?: OpaqueId): { value: unknown; problem?: string } {
+      const results = (each ? asList(value) : [value]).map((item) => tryReadId(item, type, kind));
+      const ids = results.map(({ id }) => id);
+      const problem = results.find(({ id }) => id === undefined)?.problem;
+      return { value: each ? ids : ids[0], problem };
+    }
+
+    function convert({ value: sent, obj }: TransformFnParams): unknown {
+      // An instance of the class is not from a client: an earlier pipe has converted it.
+      const kind = Object.prototype.isPrototypeOf.call(target, obj) ? undefined : opaque;
+      const { value, problem } = read(sent, kind);
+      if (problem === undefined) return value;
+      return kind && sent != null ? new Refused(sent, problem) : sent;
+    }
+
+    function problemOf(value: unknown): string | undefined {
+      if (value instanceof Refused) return value.problem;
+      const { problem } = read(value);
+      // A missing value gets the message for the form that clients send.
+      return problem && (read(value, opaque).problem ?? problem);
+    }
 
     keepValueAsSent(target, property, declared);
-    Transform(({ value }) => convertAll(value), { toClassOnly: true })(target, property);
+    Transform(convert, { toClassOnly: true })(target, property);
     ValidateBy(
       {
         name: 'isSnowflakeId',

@@ -1,4 +1,11 @@
-import { ID_JSON_SCHEMA, type IdType, resolveIdType, tryReadId } from './id-input.js';
+import {
+  idJsonSchema,
+  type IdType,
+  type OpaqueOption,
+  opaqueOption,
+  resolveIdType,
+  tryReadId,
+} from './id-input.js';
 
 type Result<Id> = { value: Id; issues?: undefined } | { issues: { message: string }[] };
 type ToJsonSchema = () => Record<string, unknown>;
@@ -14,17 +21,18 @@ export interface SnowflakeSchema<Id> {
   };
 }
 
-function createSchema(options: { type: 'string' }): SnowflakeSchema<string>;
-function createSchema(options?: { type?: 'bigint' }): SnowflakeSchema<bigint>;
-function createSchema({ type = 'bigint' }: { type?: IdType } = {}): SnowflakeSchema<unknown> {
-  resolveIdType('snowflakeSchema', type, undefined);
-  const describe: ToJsonSchema = () => ({ ...ID_JSON_SCHEMA });
+function createSchema(options: OpaqueOption & { type: 'string' }): SnowflakeSchema<string>;
+function createSchema(options?: OpaqueOption & { type?: 'bigint' }): SnowflakeSchema<bigint>;
+function createSchema(options: OpaqueOption & { type?: IdType } = {}): SnowflakeSchema<unknown> {
+  const type = resolveIdType('snowflakeSchema', options.type ?? 'bigint', undefined);
+  const opaque = opaqueOption(options);
+  const describe: ToJsonSchema = () => idJsonSchema(opaque);
   return {
     '~standard': {
       version: 1,
       vendor: 'nestjs-snowflake-id',
       validate(value) {
-        const { id, problem } = tryReadId(value, type);
+        const { id, problem } = tryReadId(value, type, opaque);
         return problem === undefined ? { value: id } : { issues: [{ message: problem }] };
       },
       jsonSchema: { input: describe, output: describe },

@@ -1,0 +1,1 @@
+export { type OpaqueId, opaqueId, type OpaqueIdOptions } from './opaque/opaque-id.js';

@@ -1,0 +1,31 @@
+/** A block of 16 bytes as 26 digits of base 32, high digit first. The first digit has 3 bits. */
+import { CROCKFORD } from '../id/encoding.js';
+
+export const BLOCK_PATTERN = '[0-7][0-9a-hjkmnp-tv-z]{25}';
+export const BLOCK_DIGITS = 26;
+
+const CODES = Buffer.from(CROCKFORD.toLowerCase());
+const VALUES = Uint8Array.from({ length: 128 }, (_, code) => CODES.indexOf(code));
+
+/** Writes the digits over the end of `text`. */
+export function writeDigits(block: Uint8Array, text: Uint8Array): void {
+  let place = text.length - BLOCK_DIGITS;
+  let bits = 0;
+  let spare = 2;
+  for (let index = 0; index < block.length; index++) {
+    bits = (bits << 8) | block[index];
+    for (spare += 8; spare >= 5; spare -= 5) text[place++] = CODES[(bits >>> (spare - 5)) & 31];
+  }
+}
+
+/** Reads the digits at the end of `text`, which must match `BLOCK_PATTERN`. */
+export function readDigits(text: string, block: Uint8Array): void {
+  let place = text.length - BLOCK_DIGITS;
+  let bits = 0;
+  let spare = -2;
+  for (let index = 0; index < block.length; index++) {
+    for (; spare < 8; spare += 5) bits = (bits << 5) | VALUES[text.charCodeAt(place++)];
+    spare -= 8;
+    block[index] = bits >>> spare;
+  }
+}

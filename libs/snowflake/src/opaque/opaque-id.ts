@@ -1,0 +1,75 @@
+import { SnowflakeError } from '../id/error.js';
+import { toId } from '../id/to-id.js';
+import { BLOCK_DIGITS, BLOCK_PATTERN, readDigits, writeDigits } from './block-text.js';
+import { type Ciphers, createCiphers } from './ciphers.js';
+
+export interface OpaqueIdOptions {
+  /** 1 to 63 lower-case letters. It names the kind of ID, and each kind has a key of its own. */
+  prefix: string;
+  /** At least 32 characters, or a function that gives them at first use. A new one changes every ID. */
+  secret: string | (() => string | undefined);
+}
+
+/** One kind of opaque ID. These texts end up in links, so their format never changes. */
+export interface OpaqueId {
+  readonly prefix: string;
+  /** The form of the text. Only `parse` can tell whether such a text is an ID. */
+  readonly pattern: RegExp;
+  readonly encode: (id: bigint | string) => string;
+  /** Takes only the exact text that `encode` gave, and throws `INVALID_ID` for all else. */
+  readonly parse: (text: string) => bigint;
+}
+
+/** Scratch memory for one block. */
+const block = new Uint8Array(16);
+const blockView = new DataView(block.buffer);
+
+/** Encrypts IDs for the outside world, so that they show nothing and cannot be guessed. */
+export function opaqueId({ prefix, secret }: OpaqueIdOptions): OpaqueId {
+  if (typeof prefix !== 'string' || !/^[a-z]{1,63}$/.test(prefix)) {
+    // The value is not quoted, in case it is the secret in the wrong place.
+    const message = 'The `prefix` of an opaque ID must be 1 to 63 lower-case letters, like "ord".';
+    throw new SnowflakeError('INVALID_OPTION', message);
+  }
+  const pattern = new RegExp(`^${prefix}_${BLOCK_PATTERN}$`);
+  const characters = Buffer.from(`${prefix}_${'0'.repeat(BLOCK_DIGITS)}`);
+  let known = typeof secret === 'function' ? undefined : createCiphers(prefix, secret);
+  const ciphers = (): Ciphers => (known ??= createCiphers(prefix, (secret as () => unknown)()));
+
+  function encode(id: bigint | string): string {
+    const { cipher } = ciphers();
+    blockView.setBigUint64(0, toIdUnquoted(id, prefix));
+    blockView.setBigUint64(8, 0n);
+    writeDigits(cipher.update(block), characters);
+    return characters.toString('latin1');
+  }
+
+  function parse(text: string): bigint {
+    const { decipher } = ciphers();
+    if (typeof text === 'string' && pattern.test(text)) {
+      readDigits(text, block);
+      block.set(decipher.update(block));
+      // Any other text gives random bits, of which these 65 would all have to be zero.
+      const zeros = (block[0] >>> 7) | blockView.getUint32(8) | blockView.getUint32(12);
+      if (zeros === 0) return blockView.getBigUint64(0);
+    }
+    throw new SnowflakeError(
+      'INVALID_ID',
+      `The value is not an ID of this kind. Give it exactly as it was issued: "${prefix}_" and ${BLOCK_DIGITS} lower-case letters and digits.`,
+    );
+  }
+
+  return Object.freeze({ prefix, pattern, encode, parse });
+}
+
+/** The error of `toId` quotes the value, and would reach the client in a 400. */
+function toIdUnquoted(value: unknown, prefix: string): bigint {
+  try {
+    return toId(value);
+  } catch {
+    throw new SnowflakeError(
+      'INVALID_ARGUMENT',
+      `The opaque ID "${prefix}" cannot encode this ${typeof value}. Give the plain ID, from 0 to 2^63 - 1, as a bigint or decimal text.`,
+    );
+  }
+}
