@@ -36,8 +36,8 @@ export const ERROR_BRAND = Symbol.for('nestjs-snowflake-id.error');
 export class SnowflakeError extends Error {
   readonly code: SnowflakeErrorCode;
 
-  constructor(code: SnowflakeErrorCode, message: string) {
-    super(message);
+  constructor(code: SnowflakeErrorCode, message: string, options?: { cause?: unknown }) {
+    super(message, options);
     this.code = code;
   }
 
