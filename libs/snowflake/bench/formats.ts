@@ -1,4 +1,5 @@
 import { encode, type Encoding, layouts, parse } from 'nestjs-snowflake-id/core';
+import { calling, IDS } from './formats-calls.js';
 import { compareCommand } from './formats-command.js';
 import { type Candidate, type Candidates, compare } from './harness.js';
 
@@ -26,26 +27,9 @@ const ENCODINGS: Encoding[] = [
   'base58',
   'base62',
   'base64',
+  'crockford',
   'bytes',
 ];
-
-const IDS = Array.from({ length: 1024 }, (_, n) => 1808480519873105920n + BigInt(n) * 98765432109n);
-
-/** Ns a call. Each result is kept, so that the compiler cannot drop the work. */
-function calling<Value>(
-  work: (value: Value) => unknown,
-  values: Value[],
-  count: number,
-): Candidate {
-  const kept: unknown[] = values.map(() => '');
-  return {
-    round() {
-      const start = performance.now();
-      for (let n = 0; n < count; n++) kept[n & 1023] = work(values[n & 1023]);
-      return { value: ((performance.now() - start) * 1e6) / count };
-    },
-  };
-}
 
 function decoding(decode: (id: bigint | string) => unknown, { form, count }: Input): Candidate {
   return calling<bigint | string>(decode, form === 'string' ? IDS.map(String) : IDS, count);

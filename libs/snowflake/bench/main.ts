@@ -1,7 +1,16 @@
 import { cpus } from 'node:os';
 import { Argument, Command } from 'commander';
 
-const PARTS = ['generate', 'formats', 'json', 'typeorm', 'next-id', 'migrate', 'start-up'];
+const PARTS = [
+  'generate',
+  'formats',
+  'opaque',
+  'json',
+  'typeorm',
+  'next-id',
+  'migrate',
+  'start-up',
+];
 
 const [parts] = new Command('npm run bench --')
   .description('Measures the built package beside its peers. Run it on a quiet machine.')
