@@ -5,7 +5,8 @@ import { specOf } from './id-transformer.js';
 /** TypeORM keeps the first column declared for a property, and silently drops any other. */
 export function checkShadowing(entities: EntityMetadata[]): void {
   for (const { target, propertyName, options } of getMetadataArgsStorage().columns) {
-    if (typeof target !== 'function' || !specOf(options.transformer)?.generated) continue;
+    const spec = specOf(options.transformer);
+    if (typeof target !== 'function' || !spec || !(spec.generated || options.generated)) continue;
     for (const { name, columns, inheritanceTree } of entities) {
       const winner = columns.find(
         (column) =>

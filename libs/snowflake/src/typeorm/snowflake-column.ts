@@ -19,6 +19,7 @@ type PassedOn = Pick<
   | 'update'
   | 'default'
   | 'unsigned'
+  | 'generatedIdentity'
 >;
 
 export interface SnowflakeColumnOptions extends PassedOn {
@@ -29,7 +30,12 @@ export interface SnowflakeColumnOptions extends PassedOn {
    * with no referenced column, it is `string`.
    */
   type?: IdType;
-  /** Whether an insert assigns an ID. Default: the same as `primary`. */
+  /**
+   * Leaves it to the database to make the key, as `@PrimaryGeneratedColumn` does. The column still
+   * refuses rounded IDs. This is for the first release of a move to Snowflake IDs. Default: none.
+   */
+  strategy?: 'increment' | 'identity';
+  /** Whether an insert assigns an ID. Default: the same as `primary`, or false with a `strategy`. */
   generated?: boolean;
 }
 
@@ -47,7 +53,8 @@ export function SnowflakeId(options: SnowflakeIdOptions = {}): PropertyDecorator
     const type = options.type ?? declaredType(prototype, property);
     if (!type) throw unknownType(`${prototype.constructor.name}.${String(property)}`);
     const primary = options.primary ?? true;
-    Column(snowflakeColumn({ ...options, type, primary, generated: true }))(prototype, property);
+    const generated = !options.strategy;
+    Column(snowflakeColumn({ ...options, type, primary, generated }))(prototype, property);
   };
 }
 
@@ -55,14 +62,20 @@ export function SnowflakeId(options: SnowflakeIdOptions = {}): PropertyDecorator
 export function snowflakeColumn(options: SnowflakeColumnOptions = {}): SnowflakeColumn {
   checkOptions(options);
   installHooks();
-  const { type, generated = options.primary ?? false, ...rest } = options;
+  const { type, strategy, generated = !strategy && (options.primary ?? false), ...rest } = options;
   const transformer = new IdTransformer({ type, generated, owner: 'A Snowflake column' });
-  return { ...rest, type: 'bigint', transformer };
+  return { ...rest, ...(strategy && { generated: strategy }), type: 'bigint', transformer };
 }
 
 function checkOptions(options: SnowflakeColumnOptions): void {
   if (![undefined, 'string', 'bigint', 'number'].includes(options.type)) {
     throw invalid("`type` is the property's type, and must be 'string', 'bigint' or 'number'.");
+  }
+  if (![undefined, 'increment', 'identity'].includes(options.strategy)) {
+    throw invalid("`strategy` must be 'increment' or 'identity'. For Snowflake IDs, leave it out.");
+  }
+  if (options.strategy && options.generated) {
+    throw invalid('`strategy` and `generated` would each make the value. Remove one of them.');
   }
   if (options.primary && options.nullable) {
     throw invalid('a primary key cannot be nullable. Remove `nullable`, or set `primary: false`.');

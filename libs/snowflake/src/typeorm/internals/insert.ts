@@ -9,6 +9,7 @@ import {
   unassignIds,
   unstoredAmong,
 } from '../assign-ids.js';
+import { countedRows } from '../counted-rows.js';
 import { tieBreakersOf } from '../hand-out-rows.js';
 import { idsOf, setIds, type SnowflakeEntity, snowflakeEntities } from '../id-columns.js';
 import type { Insertion } from '../insertion.js';
@@ -109,7 +110,7 @@ function listIds(result: InsertResult, { table, entities, assigned }: Insertion)
 export function aroundEntityUpdate(update: Update): Update {
   return function (result, entities) {
     const insertion = insertions.get(this.expressionMap);
-    if (!insertion) return update.call(this, result, entities);
+    if (!insertion) return updateCounted(this, result, entities, update);
     const { table, uncertain } = insertion;
     markStored(table, entities);
     if (!table.canReturn) return readBack(this, insertion, result);
@@ -117,6 +118,19 @@ export function aroundEntityUpdate(update: Update): Update {
       ? updateMatched(this, insertion, result, update)
       : update.call(this, result, entities);
   };
+}
+
+/** Handles an insert that took no IDs from the generator. The database may have counted some. */
+async function updateCounted(
+  updator: Updator,
+  result: InsertResult,
+  entities: ObjectLiteral[],
+  update: Update,
+): Promise<void> {
+  const table = snowflakeEntities.get(updator.expressionMap.mainAlias!.metadata);
+  const rows = table && countedRows(table, entities, result.raw);
+  // The copy shares its lists of identifiers and generated values with `result`.
+  return update.call(updator, rows ? { ...result, raw: rows } : result, entities);
 }
 
 async function updateMatched(

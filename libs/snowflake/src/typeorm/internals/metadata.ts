@@ -68,8 +68,10 @@ function adapt({ column, type, owner }: IdColumn, dataSource: DataSource): void 
     const value: unknown = original.getEntityValue.call(column, entity, transform);
     return transform ? value : typed(value);
   };
+  // TypeORM turns any value of a counted bigint column into text, even `undefined`.
+  const uncounted = Object.create(column, { generationStrategy: {} }) as ColumnMetadata;
   column.createValueMap = (value, useDatabaseName) =>
-    original.createValueMap.call(column, typed(value), useDatabaseName);
+    original.createValueMap.call(uncounted, typed(value), useDatabaseName);
   column.compareEntityValue = (entity, value) => column.getEntityValue(entity) === typed(value);
   // A join column with no property of its own needs no more: TypeORM reads its value through the
   // referenced column.

@@ -1,5 +1,6 @@
 import type { InsertResult, ObjectLiteral, QueryRunner } from 'typeorm';
 import type { QueryExpressionMap } from 'typeorm/query-builder/QueryExpressionMap.js';
+import { countedRows } from '../counted-rows.js';
 import { findRows } from '../find-rows.js';
 import { keyOf } from '../hand-out-rows.js';
 import { idsOf, setIds, type SnowflakeEntity } from '../id-columns.js';
@@ -64,11 +65,14 @@ function replyTellsKeys({ table, entities, conflict }: Insertion, result: Insert
 /** The keys that TypeORM knows with no query: those counted from `insertId`, and its own UUIDs. */
 function keysInReply(
   { queryRunner: { manager }, expressionMap }: Updator,
-  { table: { dataSource, metadata }, entities }: Insertion,
+  { table, entities }: Insertion,
   { raw }: InsertResult,
 ): ObjectLiteral[] {
+  const { dataSource, metadata } = table;
+  const rows = countedRows(table, entities, raw);
   return entities.map((_, index) => {
-    const counted = dataSource.driver.createGeneratedMap(metadata, raw, index, entities.length);
+    const reply: unknown = rows?.[index] ?? raw;
+    const counted = dataSource.driver.createGeneratedMap(metadata, reply, index, entities.length);
     const uuids = expressionMap.locallyGenerated[index];
     return manager.merge(metadata.target, counted ?? {}, uuids ?? {});
   });
