@@ -1,5 +1,5 @@
 import { describe, expect, it } from '@jest/globals';
-import { testGenerator } from 'nestjs-snowflake-id/testing';
+import { createTestGenerator } from 'nestjs-snowflake-id/testing';
 import { snowflakeColumn, SnowflakeId, useGenerator } from 'nestjs-snowflake-id/typeorm';
 import {
   Column,
@@ -151,7 +151,7 @@ for (const { program, dialects } of SERVERS) {
           },
         });
         const dataSource = await open(dialect, await createDatabase(), [Ticket]);
-        cleanUp(useGenerator(testGenerator(), dataSource));
+        cleanUp(useGenerator(createTestGenerator(), dataSource));
         await countFromBig(dataSource, 'ticket');
         const rows = [{}, {}];
         await dataSource.manager.insert(Ticket, rows);

@@ -66,7 +66,7 @@ async function insertRows(
   const cells: Cell[] = [];
   for (const entity of entities) emptyCells(table, entity, cells);
   const uncertain = conflict !== undefined || entities.some((entity) => hasSqlId(table, entity));
-  const assigned = cells.length > 0 ? await assignIds(table.dataSource, cells) : [];
+  const assigned = cells.length > 0 ? await assignIds(table.dataSource, cells, builder.queryRunner) : [];
   const tieBreakers = conflict && entities.length > 1 ? tieBreakersOf(table, entities) : [];
   const insertion = { table, entities, assigned, conflict, uncertain, tieBreakers };
 
@@ -121,7 +121,7 @@ export function aroundEntityUpdate(update: Update): Update {
 }
 
 /** Handles an insert that took no IDs from the generator. The database may have counted some. */
-async function updateCounted(
+function updateCounted(
   updator: Updator,
   result: InsertResult,
   entities: ObjectLiteral[],

@@ -67,7 +67,7 @@ async function saveWithIds(
     // This loop is much faster than flat().
     const all: Cell[] = [];
     for (const ofSubject of cells) all.push(...ofSubject);
-    assigned = await assignIds(tableOf(subjects[0]).dataSource, all);
+    assigned = await assignIds(tableOf(subjects[0]).dataSource, all, executor.queryRunner);
     subjects.forEach((subject, at) => cells[at].forEach((cell) => recordChange(subject, cell)));
     if (subjects.some(({ metadata }) => metadata.treeType)) putParentsFirst(executor);
     await execute.call(executor);

@@ -1,4 +1,4 @@
-import type { ObjectLiteral } from 'typeorm';
+import type { ObjectLiteral, QueryRunner } from 'typeorm';
 import type { QueryExpressionMap } from 'typeorm/query-builder/QueryExpressionMap.js';
 import { SnowflakeError } from '../../id/error.js';
 import { isMysql } from '../dialect.js';
@@ -8,6 +8,7 @@ import type { Insertion } from '../insertion.js';
 /** The part of `InsertQueryBuilder` that is used here. */
 export interface Builder {
   expressionMap: QueryExpressionMap;
+  queryRunner?: QueryRunner;
   getValueSets(): ObjectLiteral[];
   createValuesExpression(): string;
   createInsertExpression(): string;
