@@ -128,12 +128,12 @@ for (const { program, dialects } of SERVERS) {
 
       it('leaves no key on a row that was skipped', async () => {
         const Order = new EntitySchema<any>({
-            name: 'Order',
-            columns: {
-              id: snowflakeColumn({ primary: true, strategy, type }),
-              code: { type: 'varchar', unique: true },
-            },
-          });
+          name: 'Order',
+          columns: {
+            id: snowflakeColumn({ primary: true, strategy, type }),
+            code: { type: 'varchar', unique: true },
+          },
+        });
         const { manager: db } = await open(dialect, await createDatabase(), [Order]);
         const rows: any[] = [{ code: 'a' }, { code: 'a' }];
         for (const row of rows) {

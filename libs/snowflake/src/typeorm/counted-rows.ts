@@ -1,6 +1,11 @@
 import type { ObjectLiteral } from 'typeorm';
-import type { SnowflakeEntity } from './id-columns.js';
+import type { IdColumn, SnowflakeEntity } from './id-columns.js';
 import { asType } from './id-value.js';
+
+/** The ID column that has `strategy: 'increment'`, if there is one. */
+export function countedId({ columns }: SnowflakeEntity): IdColumn | undefined {
+  return columns.find(({ column }) => column.generationStrategy === 'increment');
+}
 
 /**
  * Works out the values of an ID column with AUTO_INCREMENT from MySQL's reply to an insert, and
@@ -10,11 +15,11 @@ import { asType } from './id-value.js';
  * `insertId` is text, so the sum would only gain a digit.
  */
 export function countedRows(
-  { columns }: SnowflakeEntity,
+  table: SnowflakeEntity,
   entities: ObjectLiteral[],
   reply: unknown,
 ): ObjectLiteral[] | undefined {
-  const id = columns.find(({ column }) => column.generationStrategy === 'increment');
+  const id = countedId(table);
   const { insertId } = Object(reply) as { insertId?: number | string };
   if (!id || !insertId) return undefined;
   const { column, owner } = id;

@@ -9,7 +9,7 @@ import {
   unassignIds,
   unstoredAmong,
 } from '../assign-ids.js';
-import { countedRows } from '../counted-rows.js';
+import { countedId } from '../counted-rows.js';
 import { tieBreakersOf } from '../hand-out-rows.js';
 import { idsOf, setIds, type SnowflakeEntity, snowflakeEntities } from '../id-columns.js';
 import type { Insertion } from '../insertion.js';
@@ -66,7 +66,8 @@ async function insertRows(
   const cells: Cell[] = [];
   for (const entity of entities) emptyCells(table, entity, cells);
   const uncertain = conflict !== undefined || entities.some((entity) => hasSqlId(table, entity));
-  const assigned = cells.length > 0 ? await assignIds(table.dataSource, cells, builder.queryRunner) : [];
+  const assigned =
+    cells.length > 0 ? await assignIds(table.dataSource, cells, builder.queryRunner) : [];
   const tieBreakers = conflict && entities.length > 1 ? tieBreakersOf(table, entities) : [];
   const insertion = { table, entities, assigned, conflict, uncertain, tieBreakers };
 
@@ -109,8 +110,8 @@ function listIds(result: InsertResult, { table, entities, assigned }: Insertion)
  */
 export function aroundEntityUpdate(update: Update): Update {
   return function (result, entities) {
-    const insertion = insertions.get(this.expressionMap);
-    if (!insertion) return updateCounted(this, result, entities, update);
+    const insertion = insertions.get(this.expressionMap) ?? countedInsertion(this, entities);
+    if (!insertion) return update.call(this, result, entities);
     const { table, uncertain } = insertion;
     markStored(table, entities);
     if (!table.canReturn) return readBack(this, insertion, result);
@@ -120,17 +121,14 @@ export function aroundEntityUpdate(update: Update): Update {
   };
 }
 
-/** Handles an insert that took no IDs from the generator. The database may have counted some. */
-function updateCounted(
-  updator: Updator,
-  result: InsertResult,
+/** On MySQL, an insert whose ID the database counts needs reading back too, though it took none. */
+function countedInsertion(
+  { expressionMap }: Updator,
   entities: ObjectLiteral[],
-  update: Update,
-): Promise<void> {
-  const table = snowflakeEntities.get(updator.expressionMap.mainAlias!.metadata);
-  const rows = table && countedRows(table, entities, result.raw);
-  // The copy shares its lists of identifiers and generated values with `result`.
-  return update.call(updator, rows ? { ...result, raw: rows } : result, entities);
+): Insertion | undefined {
+  const table = snowflakeEntities.get(expressionMap.mainAlias!.metadata);
+  if (!table || table.canReturn || !countedId(table)) return undefined;
+  return { table, entities, assigned: [], conflict: undefined, uncertain: false, tieBreakers: [] };
 }
 
 async function updateMatched(
