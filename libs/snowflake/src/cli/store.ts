@@ -1,6 +1,7 @@
 import { unescape } from 'node:querystring';
 import { SnowflakeError } from '../id/error.js';
 import type { LeaseStore } from '../lease/store.js';
+import { mysqlOptionsOf } from './mysql-url.js';
 
 export interface StoreOptions {
   store?: string;
@@ -25,7 +26,7 @@ async function storeAt(url: string, source: string): Promise<LeaseStore> {
   }
   if (scheme === 'mysql' || scheme === 'mariadb') {
     const { mysqlStore } = await withPeer('mysql2', import('../mysql.js'));
-    return mysqlStore({ uri: url });
+    return mysqlStore(mysqlOptionsOf(url));
   }
   if ((scheme === 'etcd' || scheme === 'etcds') && hosts !== '') {
     const { etcdStore } = await withPeer('etcd3', import('../etcd.js'));
