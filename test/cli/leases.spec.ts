@@ -3,7 +3,7 @@ import { cpSync, mkdtempSync, rmSync } from 'node:fs';
 import { hostname, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, it } from '@jest/globals';
-import { layouts } from 'nestjs-snowflake-id/core';
+import { createGenerator, layouts } from 'nestjs-snowflake-id/core';
 import { describeEachMysql, describeWith } from '../support/describe-with.js';
 import { startMysql } from '../support/mysql.js';
 import { type PostgresServer, startPostgres } from '../support/postgres.js';
@@ -26,6 +26,13 @@ it('generates rising IDs across runs with a fixed worker ID', async () => {
   expect(ids.every((id, index) => index === 0 || id > ids[index - 1])).toBe(true);
   expect(layouts.twitter.decode(ids[0]).workerId).toBe(7);
   expect(await leasesIn(...local)).toMatchObject([{ workerId: 7, state: 'released' }]);
+});
+
+it('shows no time for a lease that was released unused', async () => {
+  const stateDir = join(scratch, 'unused');
+  await (await createGenerator({ workerId: 3, stateDir })).close();
+  expect(await leasesIn('--state-dir', stateDir)).toMatchObject([{ reservedUntil: null }]);
+  expect((await run(['workers', '--state-dir', stateDir])).stdout).toMatch(/released .* -\n$/);
 });
 
 it('selects the 5 + 5 split for a datacenter ID', async () => {

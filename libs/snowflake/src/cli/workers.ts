@@ -16,7 +16,14 @@ export async function workers(options: StoreOptions, { json }: Format): Promise<
   }
   if (json) return print(leases.map((lease) => JSON.stringify(lease)));
   const rows = leases.map(({ datacenterId, workerId, state, host, pid, reservedUntil }) =>
-    [datacenterId, workerId, state, host, pid, isoTime(reservedUntil)].map(String),
+    [
+      datacenterId,
+      workerId,
+      state,
+      host,
+      pid,
+      reservedUntil === null ? '-' : isoTime(reservedUntil),
+    ].map(String),
   );
   return print(alignColumns([HEADINGS, ...rows]));
 }

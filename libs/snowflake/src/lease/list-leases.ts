@@ -1,6 +1,6 @@
 import { systemHost } from './host.js';
 import { checkNamespace, DEFAULT_NAMESPACE } from './namespace.js';
-import { isHeld, leasesIn } from './records.js';
+import { isHeld, LAYOUT_KEY, leasesIn } from './records.js';
 import { StoreClient } from './store-client.js';
 import type { LeaseStore } from './store.js';
 
@@ -10,8 +10,8 @@ export interface LeaseListing {
   state: 'held' | 'expired' | 'released';
   host: string;
   pid: number;
-  /** Unix ms. */
-  reservedUntil: number;
+  /** Unix ms, or null if the worker ID was released with no ID issued. */
+  reservedUntil: number | null;
 }
 
 /** Every worker ID that the namespace has ever used, in order. */
@@ -23,9 +23,11 @@ export async function listLeases(
   const { entries, now = Date.now() } = await client
     .read(checkNamespace(namespace))
     .finally(() => client.close());
+  const { epoch = 0 } = JSON.parse(entries.get(LAYOUT_KEY)?.value ?? '{}') as { epoch?: number };
   return leasesIn(entries)
     .map((lease): LeaseListing => {
-      const { datacenterId, workerId, holder, host, pid, reservedUntil } = lease;
+      const { datacenterId, workerId, holder, host, pid } = lease;
+      const reservedUntil = lease.reservedUntil > epoch ? lease.reservedUntil : null;
       const ended = holder === null ? 'released' : 'expired';
       const state = isHeld(lease, now) ? 'held' : ended;
       return { datacenterId, workerId, state, host, pid, reservedUntil };
