@@ -1,4 +1,4 @@
-// The last release gave an app on MySQL with a workerId the local store. This one leases from MySQL.
+// Version 0.1.0 gave an app on MySQL with a workerId the local store. This one leases from MySQL.
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -21,7 +21,7 @@ describeEachMysql(
     const stateDir = mkdtempSync(join(tmpdir(), 'snowflake-state-'));
     afterAll(() => rmSync(stateDir, { recursive: true }));
 
-    /** Runs the last release until it ends in this way, and gives its last ID. */
+    /** Runs version 0.1.0 until it ends in this way, and gives its last ID. */
     async function lastIdOfRelease(workerId: number, ending: string, secondsAhead: number) {
       const clock = fakeClock(join(stateDir, 'clock'));
       clock.set(secondsAhead);
@@ -32,7 +32,7 @@ describeEachMysql(
        if (input.ending === 'close()') await ids.close();
        say(String(last));
        stayAlive();`,
-        { released: releasedLibrary(), options: { workerId, stateDir }, ending },
+        { released: releasedLibrary(1), options: { workerId, stateDir }, ending },
         clock.env,
       );
       const last = BigInt(await next());

@@ -2,7 +2,6 @@
 // accepts connections while the process is blocked or stopped, and refuses them once it is dead. A
 // PID would not do: PIDs are reused after a reboot, and repeat from one container to the next.
 import { once } from 'node:events';
-import { readFile } from 'node:fs/promises';
 import { connect, createServer } from 'node:net';
 import type { Holder } from '../lease/local-access.js';
 
@@ -26,12 +25,6 @@ export async function announce(token: string): Promise<Holder> {
 }
 
 export async function isAlive(holder: string): Promise<boolean> {
-  // Version 0.1.0 writes short holder names. The kernel's list shows their sockets, padded or not.
-  if (ON_LINUX && holder.length < FULL_LENGTH) {
-    // Where a sandbox hides the list, the holder's reserved time still keeps IDs unique.
-    const sockets = await readFile('/proc/net/unix', 'latin1').catch(() => '');
-    return sockets.includes(`@${PREFIX}${holder}-`);
-  }
   const socket = connect(addressOf(holder));
   try {
     await once(socket, 'connect');
