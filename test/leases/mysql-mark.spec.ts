@@ -1,8 +1,11 @@
 // The mark must change whenever MySQL may have lost writes, and at no other time.
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it } from '@jest/globals';
 import { mysqlStore } from 'nestjs-snowflake-id/mysql';
 import { listLeases } from '../../libs/snowflake/src/lease/list-leases.js';
+import { MYSQL_TABLE_SQL } from '../../libs/snowflake/src/stores/mysql-statements.js';
 import { describeEachMysql } from '../support/describe-with.js';
 import { dumpOf, mysqlQuery } from '../support/mysql.js';
 import { eventually } from '../support/processes.js';
@@ -15,7 +18,7 @@ const nextSecond = () => sleep(1050 - (Date.now() % 1000));
 describeEachMysql("MySQL's mark", (program) => {
   const server = useMysql(program);
   const start = useGenerators();
-  const { client } = useConnections();
+  const { client, session } = useConnections();
 
   it('stays the same through time, writes, backups and a change of time zone', async () => {
     const url = await server().createDatabase();
@@ -55,6 +58,40 @@ describeEachMysql("MySQL's mark", (program) => {
     await put('a', '2');
     await nextSecond();
     await mysqlQuery(url, dump);
+    expect((await read()).entries.get('a')?.value).toBe('1');
+    expect([await put('a', '3', before), await put('a', '3')]).toEqual([false, true]);
+  });
+
+  it('changes when the table is rebuilt, which is a false alarm', async () => {
+    const url = await server().createDatabase();
+    const { mark } = await client(url);
+    const before = await mark();
+    await nextSecond();
+    await mysqlQuery(url, `OPTIMIZE TABLE ${TABLE}`);
+    expect(await mark()).not.toBe(before);
+  });
+
+  it('changes when a tablespace is imported into a table that was dropped first', async () => {
+    const url = await server().createDatabase();
+    const { mark, put, read } = await client(url);
+    await put('a', '1');
+    const before = await mark();
+    const files = ['ibd', 'cfg'].map((it) =>
+      join(server().data, databaseOf(url), `${TABLE}.${it}`),
+    );
+    const exporter = await session(url);
+    await exporter.query(`FLUSH TABLES ${TABLE} FOR EXPORT`);
+    const copies = files.map((file) => readFileSync(file));
+    await exporter.query('UNLOCK TABLES');
+    await put('a', '2');
+    await nextSecond();
+
+    await mysqlQuery(
+      url,
+      `DROP TABLE ${TABLE}; ${MYSQL_TABLE_SQL}; ALTER TABLE ${TABLE} DISCARD TABLESPACE`,
+    );
+    files.forEach((file, at) => writeFileSync(file, copies[at]));
+    await mysqlQuery(url, `ALTER TABLE ${TABLE} IMPORT TABLESPACE`);
     expect((await read()).entries.get('a')?.value).toBe('1');
     expect([await put('a', '3', before), await put('a', '3')]).toEqual([false, true]);
   });

@@ -1,8 +1,10 @@
 // The MySQL store on servers, users and connections that are set up in unusual ways.
 import { execFileSync } from 'node:child_process';
 import { expect, it } from '@jest/globals';
+import mysql from 'mysql2';
 import { mysqlStore } from 'nestjs-snowflake-id/mysql';
 import { listLeases } from '../../libs/snowflake/src/lease/list-leases.js';
+import { mysqlStoreWith } from '../../libs/snowflake/src/stores/mysql.js';
 import { MAIN } from '../cli/run.js';
 import { describeEachMysql } from '../support/describe-with.js';
 import { mysqlQuery } from '../support/mysql.js';
@@ -164,7 +166,9 @@ describeEachMysql('the MySQL store', (program) => {
     expect(await put('a', '1')).toBe(true);
   });
 
-  it.each(['mysql2', 'old-mysql'])('lets a process on %s end without close()', async (driver) => {
+  // The old package cannot log in to MySQL 9.
+  const drivers = isMariadb ? ['mysql2', 'old-mysql'] : ['mysql2'];
+  it.each(drivers)('lets a process on %s end without close()', async (driver) => {
     const { exitCode } = script(
       `const { mysqlStoreWith } = await import('./dist/esm/stores/mysql.js');
        const { default: driver } = await import(input.driver);
@@ -174,8 +178,54 @@ describeEachMysql('the MySQL store', (program) => {
     expect(await exitCode).toBe(0);
   });
 
+  it('names `lazy` to a user that may only read', async () => {
+    const { uri, url } = await userWith('SELECT');
+    const refusal = { code: 'STORE_NOT_SET_UP', message: expect.stringContaining('`lazy`') };
+    await expect(client(uri)).rejects.toMatchObject(refusal);
+    await client(url);
+    await expect(start({ store: mysqlStore({ uri }) })).rejects.toMatchObject(refusal);
+  });
+
+  // The real server answers, but is sent a word that it does not know either.
+  it.each([
+    ['UUID_SHORT()', 'NO_SUCH_FUNCTION()'],
+    ['NO RELEASE', 'NO SUCH SYNTAX'],
+    ['innodb_lock_wait_timeout', 'no_such_setting'],
+    ['@@global.read_only', '@@global.no_such_setting'],
+  ])('names the option `store` on a server that lacks %s', async (word, unknown) => {
+    const { uri } = await userWith('SELECT, INSERT, UPDATE, CREATE');
+    const driver = {
+      createConnection(config: object) {
+        const connection = mysql.createConnection(config) as any;
+        const query = connection.query.bind(connection);
+        connection.query = (options: any, done: unknown) =>
+          query({ ...options, sql: options.sql.replaceAll(word, unknown) }, done);
+        return connection;
+      },
+    };
+    await expect(start({ store: mysqlStoreWith(driver, { uri } as object) })).rejects.toMatchObject(
+      {
+        code: 'UNSUPPORTED',
+        message: expect.stringMatching(/lacks something.*such.*`store`/is),
+      },
+    );
+  });
+
   it('names a wrong login without quoting it', async () => {
-    const uri = server().url.replace('root', 'root:secret');
+    const uri = `${server().url.replace('root', 'root:secret')}?allowPublicKeyRetrieval=true`;
     await expect(listLeases(mysqlStore({ uri }))).rejects.toThrow(/^(?!.*secret).*Access denied/);
+  });
+});
+
+describeEachMysql('the MySQL store under innodb_read_only', (program) => {
+  const server = useMysql(program);
+  const { client } = useConnections();
+
+  it('reads, and says why it does not write', async () => {
+    await (await client(server().url)).put('a', '1');
+    await server().restart('--innodb-read-only=ON');
+    const { put, read } = await client(server().url);
+    await expect(put('a', '2')).rejects.toThrow(/read-only, as a replica is.*`lazy`/);
+    expect((await read()).entries.get('a')?.value).toBe('1');
   });
 });

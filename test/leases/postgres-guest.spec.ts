@@ -2,7 +2,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { afterAll, beforeAll, beforeEach, describe, expect, it } from '@jest/globals';
+import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, it } from '@jest/globals';
 import type { SnowflakeOptions } from 'nestjs-snowflake-id/core';
 import { postgresStore } from 'nestjs-snowflake-id/postgres';
 import pg from 'pg';
@@ -155,6 +155,60 @@ describeWith('postgresql')('as a guest in Postgres', () => {
     await query(url, 'INSERT INTO orders VALUES (1)');
     await eventually(async () => expect(await query(subscriber, 'TABLE orders')).toHaveLength(1));
     await query(subscriber, 'DROP SUBSCRIPTION copy');
+  });
+
+  describe('on a logical subscriber', () => {
+    let subscriber: string;
+    const subscribe = async () => {
+      await query(url, `CREATE PUBLICATION everything FOR ALL TABLES`);
+      await query(url, `SELECT pg_create_logical_replication_slot('all', 'pgoutput')`);
+      await query(
+        subscriber,
+        `CREATE SUBSCRIPTION "the copy" CONNECTION '${url}' PUBLICATION everything
+         WITH (create_slot = false, slot_name = 'all')`,
+      );
+    };
+    async function expectReplication() {
+      await query(url, 'INSERT INTO orders VALUES (1)');
+      const state = 'SELECT *, (SELECT count(*) FROM orders) FROM snowflake_id.leases ORDER BY key';
+      await eventually(async () =>
+        expect(await query(subscriber, state)).toEqual(await query(url, state)),
+      );
+    }
+    beforeEach(async () => {
+      subscriber = await server.createDatabase();
+      for (const side of [url, subscriber]) {
+        await query(side, `CREATE TABLE orders (id int PRIMARY KEY); ${LEASE_TABLE_SQL}`);
+      }
+    });
+    afterEach(() => query(subscriber, 'DROP SUBSCRIPTION "the copy"'));
+
+    it('writes nothing until the subscription is disabled, as the error says', async () => {
+      await query(
+        subscriber,
+        `CREATE ROLE reader LOGIN; GRANT USAGE ON SCHEMA snowflake_id TO reader;
+        GRANT SELECT, INSERT, UPDATE ON snowflake_id.leases TO reader`,
+      );
+      const asReader = subscriber.replace('postgres@', 'reader@');
+      await subscribe();
+      const refusal = await start({}, asReader).catch((error) => error);
+      expect(refusal).toMatchObject({
+        code: 'STORE_NOT_SET_UP',
+        message: expect.stringContaining('`lazy`'),
+      });
+      const old = await start();
+      await expectReplication();
+
+      await query(subscriber, /ALTER .*/.exec(refusal.message)![0]);
+      expect((await start({}, asReader)).status().workerId).not.toBe(old.status().workerId);
+    });
+
+    it('is emptied first, if an app ran there before the subscription', async () => {
+      for (const side of [url, subscriber]) await (await start({}, side)).close();
+      await query(subscriber, 'TRUNCATE snowflake_id.leases');
+      await subscribe();
+      await expectReplication();
+    });
   });
 
   describe('while the database is made anew', () => {

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, beforeEach, expect, it } from '@jest/globals';
 import type { IdGenerator, SnowflakeOptions } from 'nestjs-snowflake-id/core';
 import { postgresStore } from 'nestjs-snowflake-id/postgres';
+import { listLeases } from '../../libs/snowflake/src/lease/list-leases.js';
 import { LEASE_TABLE_SQL } from '../../libs/snowflake/src/stores/postgres-schema.js';
 import { describeWith } from '../support/describe-with.js';
 import { fakeClock } from '../support/fake-clock.js';
@@ -52,6 +53,51 @@ describeWith('postgresql')('leases on Postgres', () => {
        GRANT SELECT, INSERT, UPDATE ON snowflake_id.leases TO limited`,
     );
     expect((await start({}, asRole('limited'))).status().state).toBe('ready');
+  });
+
+  it('names row-level security as the cause, and a policy that works', async () => {
+    await (await start()).close();
+    await query(
+      url,
+      `CREATE ROLE guarded LOGIN; GRANT USAGE ON SCHEMA snowflake_id TO guarded;
+       GRANT SELECT, INSERT, UPDATE ON snowflake_id.leases TO guarded;
+       ALTER TABLE snowflake_id.leases ENABLE ROW LEVEL SECURITY;
+       CREATE POLICY others ON snowflake_id.leases TO pg_monitor USING (true)`,
+    );
+    const list = () => listLeases(postgresStore({ connectionString: asRole('guarded') }));
+    await expect(list()).rejects.toThrow('Row-level security');
+    await expect(start({}, asRole('guarded'))).rejects.toThrow('Row-level security');
+
+    await query(url, 'CREATE POLICY reading ON snowflake_id.leases FOR SELECT USING (true)');
+    expect(await list()).toHaveLength(1);
+    const refusal = await start({}, asRole('guarded')).catch((error) => error);
+    await query(url, /CREATE POLICY.*/.exec(refusal.message)![0].replace('<role>', 'guarded'));
+    expect((await start({}, asRole('guarded'))).status().state).toBe('ready');
+  });
+
+  it('names `lazy` to a role that may only read', async () => {
+    await (await start()).close();
+    await query(
+      url,
+      `CREATE ROLE viewer LOGIN; GRANT USAGE ON SCHEMA snowflake_id TO viewer;
+       GRANT SELECT ON snowflake_id.leases TO viewer`,
+    );
+    await expect(start({}, asRole('viewer'))).rejects.toThrow('`lazy`');
+    await query(url, 'ALTER ROLE viewer SET default_transaction_read_only = on');
+    await expect(start({}, asRole('viewer'))).rejects.toThrow(/read-only.*`lazy`/);
+  });
+
+  it.each([
+    'ALTER FUNCTION pg_advisory_xact_lock(int, int) RENAME TO gone',
+    // A view has no xmin.
+    `${LEASE_TABLE_SQL} ALTER TABLE snowflake_id.leases RENAME TO stored;
+     CREATE VIEW snowflake_id.leases AS TABLE snowflake_id.stored`,
+  ])('names the option `store` on a server that lacks something (%#)', async (lack) => {
+    await query(url, lack);
+    await expect(start()).rejects.toMatchObject({
+      code: 'UNSUPPORTED',
+      message: expect.stringMatching(/lacks something.*(xmin|advisory).*`store`/),
+    });
   });
 
   it('gives two roles with different search paths one table', async () => {

@@ -97,11 +97,12 @@ export async function startMysql(program: MysqlProgram, settings: MysqlSettings 
   const socket = join(cwd, 'socket');
   const all = { port, 'bind-address': '127.0.0.1', socket, ...settings };
   const flags = Object.entries(all).map(([name, value]) => `--${name}=${value}`);
-  const boot = () =>
-    launch(locate(program), [...common, ...flags], { cwd }, () =>
-      mysqlQuery(urlOf(''), 'CREATE DATABASE IF NOT EXISTS app'),
+  const boot = (...more: string[]) =>
+    launch(locate(program), [...common, ...flags, ...more], { cwd }, () =>
+      mysqlQuery(urlOf(''), 'SELECT 1'),
     );
   let child = await boot();
+  await mysqlQuery(urlOf(''), 'CREATE DATABASE app');
   let databases = 0;
 
   return {
@@ -120,6 +121,11 @@ export async function startMysql(program: MysqlProgram, settings: MysqlSettings 
     crash: () => stopProcess(child),
     async resume() {
       child = await boot();
+    },
+    /** Shuts down cleanly, and starts with these flags too. */
+    async restart(...more: string[]) {
+      await stopProcess(child, 'SIGTERM');
+      child = await boot(...more);
     },
     stop: async () => {
       await stopProcess(child);

@@ -23,7 +23,7 @@ import {
 
 const require = createRequire(import.meta.url);
 /** Only TypeORM 0.3 can use the older package `mysql`. It alone exports `getConnection`. */
-const DRIVER = 'getConnection' in require('typeorm') ? 'old-mysql' : 'mysql2';
+const OLDEST_DRIVER = 'getConnection' in require('typeorm') ? 'old-mysql' : 'mysql2';
 
 const nameOf = (url: string) => new URL(url).pathname.slice(1);
 const holdsLeases = async (url: string) =>
@@ -41,6 +41,8 @@ describeEachMysql(
     const keys = mkdtempSync(join(tmpdir(), 'snowflake-tls-'));
     const mysql = (url: string | undefined, more = {}) =>
       typeOrm(url, { type: program === 'mysql-server' ? 'mysql' : 'mariadb', ...more });
+    // The old package cannot log in to MySQL 9.
+    const driver = program === 'mysql-server' ? 'mysql2' : OLDEST_DRIVER;
     let server: MysqlServer;
 
     beforeAll(async () => {
@@ -70,7 +72,7 @@ describeEachMysql(
         'replication',
         (url) => ({ replication: { master: { url }, slaves: [{ url: server.url }] } }),
       ],
-      [`the driver ${DRIVER}`, (url) => ({ url, driver: require(DRIVER) })],
+      [`the driver ${driver}`, (url) => ({ url, driver: require(driver) })],
     ])('connects as a DataSource with %s does', async (_, optionsFor) => {
       const url = await server.createDatabase();
       await boot([

@@ -54,7 +54,10 @@ export class MysqlSession {
     }));
     const forget = (): unknown => connection === this.#connection && this.close();
     connection.on('error', forget);
-    await this.run(SESSION_SETTINGS);
+    await this.run(SESSION_SETTINGS).catch((error: unknown) => {
+      forget();
+      throw error;
+    });
     connection.on('end', forget);
     socketOf(connection)?.unref?.();
   }

@@ -37,8 +37,13 @@ export const SESSION_SETTINGS = [
 export const COMMIT = 'COMMIT /* snowflake-id */ AND NO CHAIN NO RELEASE';
 export const ROLL_BACK = ['ROLLBACK AND NO CHAIN NO RELEASE', STAY_CONNECTED];
 
-/** We check `read_only` ourselves, since the server lets an administrator write despite it. */
-export const IS_WRITABLE = `CONCAT(@@global.read_only) IN ('0', 'OFF')`;
+/**
+ * We check `read_only` ourselves, since the server lets an administrator write despite it. Aurora's
+ * readers set `innodb_read_only` instead.
+ */
+export const IS_WRITABLE = ['read_only', 'innodb_read_only']
+  .map((setting) => `CONCAT(@@global.${setting}) IN ('0', 'OFF')`)
+  .join(' AND ');
 
 /**
  * Wraps statements in a transaction. An error leaves the transaction open, so it sets a short

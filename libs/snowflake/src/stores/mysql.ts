@@ -1,17 +1,20 @@
 import { randomUUID } from 'node:crypto';
-import { SnowflakeError } from '../id/error.js';
 import type { LeaseStore, StoreSnapshot, StoreConnection, StoreWrite } from '../lease/store.js';
+import { explain } from './mysql-errors.js';
 import { type MysqlDriver, type MysqlError, MysqlSession, type Result } from './mysql-session.js';
 import * as sql from './mysql-statements.js';
-import { CONNECT_TIMEOUT_MS, notServedInTime, notSetUp, replyTo, snapshotOf } from './sql-store.js';
+import {
+  CONNECT_TIMEOUT_MS,
+  notServedInTime,
+  notSetUp,
+  readOnly,
+  replyTo,
+  snapshotOf,
+} from './sql-store.js';
 
 const RECORD_CHANGED = 1020;
-const DATABASE_DENIED = 1044;
-const NO_DATABASE_SELECTED = 1046;
 const DUPLICATE_KEY = 1062;
-const TABLE_DENIED = 1142;
 const NO_SUCH_TABLE = 1146;
-const LOCK_WAIT_TIMEOUT = 1205;
 const DEADLOCK = 1213;
 const TABLE_CHANGED = 1412;
 const ROLLED_BACK_BY_GROUP = 3101;
@@ -21,6 +24,8 @@ const ROLLED_BACK_BY_GROUP = 3101;
  * deadlock.
  */
 const CONFLICTS = [DUPLICATE_KEY, DEADLOCK, RECORD_CHANGED, TABLE_CHANGED, ROLLED_BACK_BY_GROUP];
+
+const ERRORS = { codeOf: ({ errno }: MysqlError) => errno, explain };
 
 /** A commit that has taken this long is stuck. The server counts whole seconds. */
 const STUCK_SECONDS = 2;
@@ -48,7 +53,7 @@ class MysqlLeases implements StoreConnection {
   }
 
   ready(): Promise<void> {
-    return this.#session.ready();
+    return replyTo(this.#session.ready(), ERRORS, []);
   }
 
   async read(namespace: string, keys?: string[]): Promise<StoreSnapshot> {
@@ -93,13 +98,11 @@ class MysqlLeases implements StoreConnection {
 
   /**
    * Refuses to write to a replica. It would log even a write that changes no row, and so diverge
-   * from its primary. This throws a plain `Error`, which ends the connection. After a failover, the
-   * next connection may then reach the new primary.
+   * from its primary.
    */
   async #assertWritable(): Promise<void> {
-    const [result] = await this.#session.transact([`SELECT ${sql.IS_WRITABLE} AS writable`]);
-    if (rowsOf(result)[0].writable === '1') return;
-    throw new Error('the server is read-only, as a replica is, and leases need the primary');
+    const results = await this.#transact([`SELECT ${sql.IS_WRITABLE} AS writable`], []);
+    if (rowsOf(results?.[0])[0].writable !== '1') throw readOnly();
   }
 
   /**
@@ -109,8 +112,8 @@ class MysqlLeases implements StoreConnection {
    */
   async #assertCommitsFlow(): Promise<void> {
     if (this.#commitsFlow) return;
-    const [threads] = await this.#session.transact(['SHOW PROCESSLIST']);
-    const stuck = rowsOf(threads).find(
+    const results = await this.#transact(['SHOW PROCESSLIST'], []);
+    const stuck = rowsOf(results?.[0]).find(
       ({ Info, Time }) => Info === sql.COMMIT && Number(Time) >= STUCK_SECONDS,
     );
     if (stuck) throw notServedInTime('MySQL', `a commit is stuck: ${stuck.State}`, sql.TABLE);
@@ -121,29 +124,3 @@ class MysqlLeases implements StoreConnection {
 function rowsOf(result: Result | undefined): Record<string, string>[] {
   return Array.isArray(result) ? result : [];
 }
-
-const ERRORS = {
-  codeOf: ({ errno }: MysqlError) => errno,
-  explain({ errno, message }: MysqlError): SnowflakeError | undefined {
-    switch (errno) {
-      case LOCK_WAIT_TIMEOUT:
-        return notServedInTime('MySQL', message, sql.TABLE);
-      case DATABASE_DENIED:
-      case TABLE_DENIED:
-        return new SnowflakeError(
-          'STORE_NOT_SET_UP',
-          `This MySQL user may not create or use the lease table (${message}). Have an ` +
-            "administrator run the output of `snowflake-id sql --mysql` in the app's database, " +
-            `then: GRANT SELECT, INSERT, UPDATE ON ${sql.TABLE} TO <user>;`,
-        );
-      case NO_DATABASE_SELECTED:
-        return new SnowflakeError(
-          'STORE_NOT_SET_UP',
-          'The MySQL connection names no database to keep the lease table in. Set `database`, or ' +
-            'end the URL with its name.',
-        );
-      default:
-        return undefined;
-    }
-  },
-};

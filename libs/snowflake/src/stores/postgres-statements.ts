@@ -6,6 +6,8 @@ import { LEASE_TABLE_SQL } from './postgres-schema.js';
 
 /** The error code that we raise if a publication would include the new lease table. */
 export const PUBLISHED = 'SF001';
+/** The error code that we raise if an enabled subscription fills the lease table. */
+export const SUBSCRIBED = 'SF002';
 
 /**
  * A lane is an advisory lock that a write takes first, so each lane has one write under way at a
@@ -28,13 +30,31 @@ const PREAMBLE = [
 const DURABLY = `SELECT set_config('synchronous_commit',
   replace(current_setting('synchronous_commit'), 'off', 'on'), true)`;
 
+/** With row-level security and no policy for this role, the table would seem to be empty. */
+const ROWS_ARE_HIDDEN = `row_security_active('snowflake_id.leases') AND NOT EXISTS (
+  SELECT FROM pg_policy, unnest(polroles) AS role
+  WHERE polrelid = 'snowflake_id.leases'::regclass AND (role = 0 OR pg_has_role(role, 'USAGE')))`;
+
+/**
+ * A subscriber stops replicating every table if it receives a key that it already has. The loop
+ * spares all other databases a read of pg_subscription, which a role may not be allowed.
+ */
+export const REFUSE_ON_SUBSCRIBER = `DO $$ DECLARE subscription oid; name text; BEGIN
+  FOR subscription IN SELECT srsubid FROM pg_subscription_rel
+    WHERE srrelid = to_regclass('snowflake_id.leases')
+  LOOP
+    SELECT subname INTO name FROM pg_subscription WHERE oid = subscription AND subenabled;
+    IF FOUND THEN RAISE '%', quote_ident(name) USING ERRCODE = '${SUBSCRIBED}'; END IF;
+  END LOOP;
+END $$`;
+
 /** Values come back as text, so that the app's own type parsers cannot change them. */
 export function readStatements(namespace: string, keys: string[] | undefined): string[] {
   const ofKeys = keys ? `AND key IN (${keys.map(literal).join(', ')})` : '';
   return [
     ...PREAMBLE,
     `SELECT floor(extract(epoch FROM clock_timestamp()) * 1000)::text AS now,
-       ${markOf(namespace)} AS mark,
+       ${markOf(namespace)} AS mark, (${ROWS_ARE_HIDDEN})::text AS hidden,
        coalesce(json_agg(json_build_array(key, record::text)), '[]')::text AS records
      FROM snowflake_id.leases WHERE namespace = ${literal(namespace)} ${ofKeys}`,
   ];
@@ -49,6 +69,7 @@ export function writeStatements(write: StoreWrite, lane: number): string[] {
   const underMark = `${markOf(write.namespace)} = ${literal(write.mark ?? '')}`;
   return [
     ...beforeWriting(lane),
+    REFUSE_ON_SUBSCRIBER,
     write.version === undefined
       ? `INSERT INTO snowflake_id.leases (namespace, key, record)
          SELECT ${namespace}, ${key}, ${value}::jsonb WHERE ${underMark}

@@ -22,8 +22,7 @@ export function notSetUp(): StoreSnapshot {
 /** How to read the errors of one kind of server. */
 export interface ServerErrors<Failure, Code> {
   codeOf(failure: Failure): Code;
-  /** Explains an error that reconnecting would not fix. Returns undefined for any other. */
-  explain(failure: Failure): SnowflakeError | undefined;
+  explain(failure: Failure): Error | undefined;
 }
 
 /** Gives the reply, or undefined if the server answers with one of the `expected` codes. */
@@ -45,5 +44,22 @@ export function notServedInTime(server: string, cause: string, table: string): S
     'STORE_UNAVAILABLE',
     `${server} could not serve the lease in time (${cause}). Look for a lock on ${table}, or a ` +
       'synchronous standby that is away.',
+  );
+}
+
+export const OR_START_LAZY = 'An app that only reads can start with the option `lazy`.';
+
+/** A plain `Error` ends the connection. After a failover, the next one may reach the new primary. */
+export function readOnly(): Error {
+  return new Error(
+    `the server is read-only, as a replica is, and leases need the primary. ${OR_START_LAZY}`,
+  );
+}
+
+export function lacksFeature(server: string, cause: string): SnowflakeError {
+  return new SnowflakeError(
+    'UNSUPPORTED',
+    `The server lacks something that leases on ${server} need (${cause}). If it only speaks ` +
+      `${server}'s protocol, keep the leases elsewhere with the option \`store\`.`,
   );
 }
