@@ -50,7 +50,7 @@ export function nextIdTemplate({ layout, datacenterId }: PoolSettings, leaseKey:
   const fields = [
     op(tick, '<<', shifts.timestamp),
     op(count, '<<', shifts.sequence),
-    op(layout.compose(0, datacenterId, 0, 0), '|', op('%1$s::bigint', '<<', shifts.workerId)),
+    op(layout.join(0, datacenterId, 0, 0), '|', op('%1$s::bigint', '<<', shifts.workerId)),
   ];
   return `CREATE OR REPLACE FUNCTION snowflake_id.next_id() RETURNS bigint
   LANGUAGE plpgsql VOLATILE PARALLEL UNSAFE AS $function$

@@ -43,9 +43,8 @@ export async function checkKeysSurvive(
     'UNSAFE_SCHEMA_CHANGE',
     `${writesMigration ? 'The generated migration' : 'synchronize'} would ${losses.join(', and ')}. ` +
       'Nothing was changed. Convert the table first, as the page ' +
-      `docs/${isMysql(dataSource) ? 'migrating-mysql' : 'migrating'}.md of nestjs-snowflake-id ` +
-      'shows. To rename a key, change no other column of its table at the same time. If the ' +
-      'rows do not matter, drop the table.',
+      'docs/migrating.md of nestjs-snowflake-id shows. To rename a key, change no other column ' +
+      'of its table at the same time. If the rows do not matter, drop the table.',
   );
 }
 
@@ -58,9 +57,10 @@ function droppedKeys(existing: Existing): Loss[] {
   return entity.columns.flatMap(({ column }) => {
     const old = table.findColumnByName(column.databaseName) ?? (column.isPrimary && replaced);
     if (!old) return [];
-    // On MySQL, TypeORM also drops a column to take AUTO_INCREMENT off it.
+    // On MySQL, TypeORM also drops a column to put AUTO_INCREMENT on it or take it off.
+    const recounted = isMysql(entity.dataSource) && old.isGenerated !== column.isGenerated;
+    if (old === predecessorOf(column, existing) && old.type === 'bigint' && !recounted) return [];
     const counts = isMysql(entity.dataSource) && old.generationStrategy === 'increment';
-    if (old === predecessorOf(column, existing) && old.type === 'bigint' && !counts) return [];
     const type = counts ? `${old.type} AUTO_INCREMENT` : old.type;
     return {
       description: `drop ${table.name}.${old.name} (${type}) with its values`,
