@@ -4,35 +4,50 @@ import type { Server } from './measures/server.js';
 import { median } from './median.js';
 
 export const BATCH_MEASURES = [
+  // Counts only the time spent waiting for the database.
   'rowsPerSecond',
+  // From sending a batch to its commit.
   'batchP50Ms',
   'batchP99Ms',
+  // The client's time to make one key as text.
   'keyNanoseconds',
+  // The server's time to select the newest 1,000 rows. With random keys it must scan the table.
   'newestRowsMs',
+  // These five describe the primary key. Fragmentation is the share of leaves whose next leaf
+  // lies earlier in the file.
   'indexBytes',
   'treeDepth',
   'leafFillPercent',
   'fragmentationPercent',
   'pageSplits',
+  // The index on the customer.
   'secondaryIndexBytes',
   'tableBytes',
+  // From EXPLAIN on every insert, so without commit records or other sessions' WAL.
   'walBytes',
+  // After a checkpoint, a page's first change logs all of it. Compare these beside `checkpoints`.
   'fullPageImages',
   'checkpoints',
+  // Blocks that were not in shared buffers, though the operating system's cache may have had them.
   'indexBlocksRead',
 ] as const;
 
 export const ORDER_MEASURES = [
+  // Includes TypeORM's time and the making of keys.
   'ordersPerSecond',
   'orderP50Ms',
   'orderP99Ms',
+  // The fill of the leaves that the trial changed, less the last, which is still filling.
   'ordersKeyFillPercent',
   'itemsKeyFillPercent',
   'itemsByOrderFillPercent',
+  // These three are sums over the three indexes.
   'leavesChanged',
   'leafSplits',
   'indexGrowthBytes',
+  // Before the trial. Compare it with shared_buffers.
   'smallestIndexBytes',
+  // What the whole server wrote during the trial, so other sessions add to these two.
   'walBytes',
   'fullPageImages',
   'checkpoints',
