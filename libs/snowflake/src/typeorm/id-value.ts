@@ -5,6 +5,8 @@ export type IdType = 'string' | 'bigint' | 'number';
 export type IdValue = string | bigint | number;
 
 const INTEGER = /^-?\d{1,19}$/;
+/** What MySQL reads as a whole number that may fit a `bigint` column. */
+export const WHOLE_NUMBER = /^[+-]?\d{1,20}$/;
 
 /**
  * Converts an integer to the type of its property, because TypeORM compares IDs with `===`.
@@ -40,17 +42,16 @@ export function fromBigInt(type: IdType, id: bigint, owner: string): IdValue {
 }
 
 /**
- * Refuses a value that the column cannot hold, as Postgres does. MySQL would read '12abc' as 12. It
- * may also compare the other IDs of the same IN or BETWEEN as doubles, which would match their
- * neighbours.
+ * Refuses a value that the column cannot hold, as Postgres does. MySQL would read '12abc' as 12.
  */
 export function checkMysqlReadsExactly(value: unknown, unsigned: boolean, owner: string): void {
   if (typeof value !== 'string' && typeof value !== 'number') return;
   const text = String(value).trim();
-  if (text.includes('%')) return; // A pattern for Like().
+  // This may be a pattern for Like(). In any other condition, `internals/parameters.ts` refuses it.
+  if (text.includes('%')) return;
   const wrapToColumn = (id: bigint): bigint =>
     unsigned ? BigInt.asUintN(64, id) : BigInt.asIntN(64, id);
-  if (/^[+-]?\d{1,20}$/.test(text) && wrapToColumn(BigInt(text)) === BigInt(text)) return;
+  if (WHOLE_NUMBER.test(text) && wrapToColumn(BigInt(text)) === BigInt(text)) return;
   throw new SnowflakeError(
     'INVALID_ID',
     `${show(value)} is not an ID: ${owner} takes a whole number that fits ` +

@@ -6,6 +6,7 @@ import {
   RelationQueryBuilder,
   SelectQueryBuilder,
 } from 'typeorm';
+import { MysqlDriver } from 'typeorm/driver/mysql/MysqlDriver.js';
 import { EntityMetadataValidator } from 'typeorm/metadata-builder/EntityMetadataValidator.js';
 import { ColumnMetadata } from 'typeorm/metadata/ColumnMetadata.js';
 import { SubjectExecutor } from 'typeorm/persistence/SubjectExecutor.js';
@@ -17,6 +18,7 @@ import { SnowflakeError } from '../../id/error.js';
 import { aroundCriteria, aroundQuote } from './criteria.js';
 import { aroundEntityUpdate, aroundInsert } from './insert.js';
 import { aroundHash, aroundValidation } from './metadata.js';
+import { aroundBinding, aroundColumnNames } from './parameters.js';
 import { aroundPlan, aroundSave } from './save.js';
 import { aroundSynchronize } from './synchronize.js';
 import { aroundBuilderWhere, aroundFindWhere, aroundLink } from './where.js';
@@ -41,6 +43,8 @@ const WRAPPERS = [
   [EntityNotFoundError, 'stringifyCriteria', aroundQuote],
   [SelectQueryBuilder, 'buildWhere', aroundFindWhere],
   [QueryBuilder, 'getPredicates', aroundBuilderWhere],
+  [QueryBuilder, 'replacePropertyNamesForTheWholeQuery', aroundColumnNames],
+  [MysqlDriver, 'escapeQueryWithParameters', aroundBinding],
   [RelationQueryBuilder, 'set', aroundLink],
   [RelationQueryBuilder, 'remove', aroundLink],
   [RelationQueryBuilder, 'addAndRemove', aroundLink],
@@ -67,6 +71,7 @@ const EXPECTED: Expectation[] = [
   [InsertQueryBuilder, 'createInsertExpression', 'onIgnore', 'onUpdate', 'overwrite', 'conflict'],
   [InsertQueryBuilder, 'createReturningExpression', 'returning'],
   [ReturningResultsEntityUpdator, 'insert', 'queryRunner', 'expressionMap', 'locallyGenerated'],
+  [QueryBuilder, 'createParameter', 'orm_param_'],
   [ColumnMetadata, 'getEntityValue'],
   [ColumnMetadata, 'getEntityValueMap'],
   [ColumnMetadata, 'createValueMap'],
