@@ -21,6 +21,8 @@ import { type Dialect, SERVERS, useDatabases } from './databases.js';
 
 const cleanUp = useCleanUp();
 const idsOf = (rows: any[]) => rows.map(({ id }) => id);
+const driftOf = async ({ driver }: DataSource) =>
+  (await driver.createSchemaBuilder().log()).upQueries;
 const ROUNDED = { code: 'ROUNDED_ID' };
 
 async function open(type: Dialect, url: string, entities: any[], synchronize = true) {
@@ -84,10 +86,13 @@ for (const { program, dialects } of SERVERS) {
       it('takes over the table of @PrimaryGeneratedColumn, with no generator', async () => {
         const url = await createDatabase();
         const before = defineShop(() => PrimaryGeneratedColumn(strategy, { type: 'bigint' }));
-        await (await open(dialect, url, [...before])).manager.save(before[0], {});
+        const old = await open(dialect, url, [...before]);
+        await old.manager.save(before[0], {});
         const [Order, Item] = shop();
-        const { driver, manager: db } = await open(dialect, url, [Order, Item], false);
-        expect((await driver.createSchemaBuilder().log()).upQueries).toEqual([]);
+        const { manager: db } = await open(dialect, url, [Order, Item], false);
+        // With the type `mysql` on MariaDB, TypeORM finds a change in every nullable column.
+        const misread = program === 'mariadb-server' && dialect === 'mysql';
+        expect(await driftOf(db.connection)).toEqual(misread ? await driftOf(old) : []);
 
         const order = await db.save(Order, { items: [{}, {}], related: [{ id: 1 }] });
         expect([order.id, ...idsOf(order.items)]).toEqual([2, 1, 2].map(own));
