@@ -200,7 +200,7 @@ const cases: Cases = {
     const ids = ['7', '9007199254740991', '9007199254740993', BIG].map(c.own);
     await c.db.insert(
       c.Invoice,
-      ids.map((id) => ({ id })),
+      ids.map((id) => ({ id, receipt: id })),
     );
     await withOptions(c, { bigNumberStrings: false }, async (db) => {
       expect(idsOf(await db.find(c.Invoice, { order: { id: 'ASC' } }))).toEqual(ids);
