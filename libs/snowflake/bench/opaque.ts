@@ -1,4 +1,5 @@
 // Opaque IDs beside the two libraries that people use to disguise IDs. Neither of those encrypts.
+import { createCipheriv, randomBytes } from 'node:crypto';
 import { opaqueId } from 'nestjs-snowflake-id/opaque';
 import { calling, IDS } from './formats-calls.js';
 import { type Candidate, type Candidates, compare } from './harness.js';
@@ -11,27 +12,23 @@ interface Codec {
 const SECRET = 'a secret for the benchmark, and nothing else';
 const OrderId = opaqueId({ prefix: 'ord', secret: SECRET });
 
-// The peers are faster on two numbers than on a bigint, and sqids takes nothing above 2^53.
+// sqids takes nothing above 2^53, so it gets an ID as two numbers.
 const split = (id: bigint): number[] => [Number(id >> 32n), Number(id & 0xffffffffn)];
-const join = ([high, low]: (number | bigint)[]): bigint => (BigInt(high) << 32n) | BigInt(low);
+const join = ([high, low]: number[]): bigint => (BigInt(high) << 32n) | BigInt(low);
 
 const CODECS: Record<string, () => Promise<Codec>> = {
   opaqueId: async () => OrderId,
-  async 'hashids, a bigint'() {
+  async hashids() {
     const peer = new (await import('hashids')).default(SECRET);
     return { encode: (id) => peer.encode(id), parse: (text) => BigInt(peer.decode(text)[0]) };
   },
-  async 'hashids, two halves'() {
-    const peer = new (await import('hashids')).default(SECRET);
-    return { encode: (id) => peer.encode(split(id)), parse: (text) => join(peer.decode(text)) };
-  },
-  async 'sqids, two halves, no blocklist'() {
+  async 'sqids, no blocklist'() {
     const peer = new (await import('sqids')).default({ blocklist: new Set() });
     return { encode: (id) => peer.encode(split(id)), parse: (text) => join(peer.decode(text)) };
   },
 };
 
-const CALLS = 10_000;
+const CALLS = 30_000;
 
 export const candidates: Candidates<keyof Codec> = {};
 for (const [name, load] of Object.entries(CODECS)) {
@@ -42,10 +39,18 @@ for (const [name, load] of Object.entries(CODECS)) {
     return verb === 'encode' ? calling(encode, IDS, CALLS) : calling(parse, texts, CALLS);
   };
 }
+// The least that an ID can cost while `node:crypto` encrypts it.
+candidates['one call of node:crypto alone'] = () => {
+  const cipher = createCipheriv('aes-128-ecb', randomBytes(16), null).setAutoPadding(false);
+  const block = new Uint8Array(16);
+  return calling(() => cipher.update(block)[0], IDS, CALLS);
+};
 
 export async function run(): Promise<void> {
   const common = { unit: 'ns an ID', module: import.meta.url, names: Object.keys(candidates) };
   for (const verb of ['encode', 'parse']) {
     await compare({ ...common, title: `Opaque IDs: ${verb}`, input: verb });
   }
+  const { compareReplies } = await import('./opaque-reply.js');
+  await compareReplies();
 }

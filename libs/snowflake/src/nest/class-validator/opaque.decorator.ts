@@ -22,11 +22,9 @@ export function Opaque(opaque: OpaqueId): PropertyDecorator {
     prototype[KINDS]!.set(property, opaque);
 
     // ClassSerializerInterceptor calls no toJSON. A subclass may have named another kind of ID.
-    Transform(
-      ({ value, obj }) =>
-        conceal(value instanceof Refused ? value.sent : value, obj[KINDS]?.get(property) ?? opaque),
-      { toPlainOnly: true },
-    )(target, property);
+    Transform(({ value, obj }) => encoded(value, obj[KINDS]?.get(property) ?? opaque), {
+      toPlainOnly: true,
+    })(target, property);
   };
 }
 
@@ -50,11 +48,16 @@ function encodedCopy(this: Reply): object {
 function encodedFields(reply: Reply): Reply {
   const fields = { ...reply };
   for (const [property, opaque] of reply[KINDS]!) {
-    if (Object.hasOwn(fields, property)) fields[property] = conceal(fields[property], opaque);
+    if (Object.hasOwn(fields, property)) fields[property] = encoded(fields[property], opaque);
     else if (property in reply) {
       // A getter of the class. It stays out of the JSON, unless a toJSON or a schema reads it.
-      Object.defineProperty(fields, property, { get: () => conceal(reply[property], opaque) });
+      Object.defineProperty(fields, property, { get: () => encoded(reply[property], opaque) });
     }
   }
   return fields;
+}
+
+/** If the class also reads requests, `plainToInstance` has refused the app's own plain ID. */
+function encoded(value: unknown, opaque: OpaqueId): unknown {
+  return conceal(value instanceof Refused ? value.sent : value, opaque);
 }
