@@ -35,7 +35,6 @@ const REFUSED: [Step, string, string, Partial<Request>?][] = [
   ['widen', 'CREATE TABLE t (PRIMARY KEY (id)) INHERITS (orders)', 'Name the parent table', { tables: ['t'] }],
   ['widen', 'CREATE TABLE t (id uuid PRIMARY KEY)', 'The key of public.t is (id uuid)', { tables: ['t'] }],
   ['switch', 'CREATE TABLE t (a int REFERENCES orders)', 'public.t.a is still integer. Run widen first'],
-  ['switch', 'ALTER TABLE orders ALTER id DROP IDENTITY', 'public.orders.id has no sequence'],
   ['switch', `CREATE TABLE t (a bigint DEFAULT nextval('orders_id_seq'))`, 'but default value for column a of table public.t uses it'],
   ['switch', 'CREATE TABLE t (a bigint REFERENCES orders) PARTITION BY RANGE (a)', 'public.t is partitioned by range or list on a'],
   ['switch', 'SELECT snowflake_id.remove_next_id()', 'First apply the output of "snowflake-id sql --next-id"'],

@@ -1,12 +1,19 @@
 // Guesses which columns hold a key's values although no foreign key says so.
-import type { TableColumn } from './columns.js';
+import { byTable, type TableColumn } from './columns.js';
 
-const REFERENCE_ENDINGS = ['id', 'ids', 'uuid', 'uuids', 'by', 'pid', 'uid'];
+/** Words that mark a reference at either end of a name, as in `post_id` and `id_post`. */
+const MARKS = ['id', 'ids', 'uuid', 'uuids', 'pid', 'uid', 'fk'];
+/** The same, but they mark so much else that the rest of the name must be a moved table's. */
+const WEAK_MARKS = ['ref', 'key', 'no', 'nr', 'number'];
+/** Names that say what a row is to this one, and not which table it is in. */
+const ROLES = ['by', 'owner', 'author', 'creator'];
+/** The endings of a column that says which table its neighbour refers to. */
+const TABLE_MARKS = ['type', 'kind', 'table', 'model', 'class'];
 
 /**
- * Columns of these types that are named like a reference, unless the name points at a table that
- * is not being moved. So `owner_id` and `created_by` are listed for any table, and `product_id`
- * is not listed for `orders` if there is a table `products`.
+ * Columns that are named like a reference, unless the name points at a table that is not being
+ * moved. So `owner_id` and `created_by` are listed for any table, and `product_id` is not listed
+ * for `orders` if there is a table `products`.
  */
 export function lookAlikes<Column extends TableColumn>(
   all: Column[],
@@ -15,28 +22,62 @@ export function lookAlikes<Column extends TableColumn>(
 ): Column[] {
   const isMoved = new Set(moved);
   const movedKeys = moved.filter((column) => column.keyPosition !== null);
-  const movedNouns = new Set(movedKeys.map(({ rawTable }) => nounOf(wordsOf(rawTable))));
-  const allNouns = new Set(all.map(({ rawTable }) => nounOf(wordsOf(rawTable))));
-  const withLongKey = new Set(all.filter((it) => it.keyPosition === 1).map((it) => it.table));
+  const movedNouns = new Set(movedKeys.map(({ rawTable }) => nounsOf(rawTable).at(-1)));
+  const tables = byTable(all);
+  const tableNames = new Set(all.map(({ rawTable }) => nounsOf(rawTable).join(' ')));
+
+  /** `role_id` names `roles`, and within `sys_menus` also `sys_roles`, but never `user_roles`. */
+  function namesATable(nouns: string[], { rawTable }: Column): boolean {
+    const [prefix] = nounsOf(rawTable);
+    const endings = nouns.map((_, at) => nouns.slice(at).join(' '));
+    return endings.some((name) => tableNames.has(name) || tableNames.has(`${prefix} ${name}`));
+  }
 
   return all.filter((column) => {
     if (!couldRefer(column) || isMoved.has(column) || column.isInherited) return false;
-    // In a history table, the key (id, version) holds the id of another table.
-    const isOwnId =
-      column.rawName === 'id' && (column.default !== null || !withLongKey.has(column.table));
-    const isOwnKey = column.keyPosition !== null && (isOwnId || column.isCounter);
-    if (isOwnKey || column.refersTo.length > 0 || column.rawName === 'legacy_id') return false;
+    const neighbours = tables.get(column.table)!;
+    if (column.refersTo.length > 0 || isOwnKey(column, neighbours)) return false;
 
     const words = wordsOf(column.rawName);
-    const hasEnding = REFERENCE_ENDINGS.includes(words.at(-1)!);
+    const stem = without(MARKS, words);
+    const isMarked = stem.length < words.length || column.isUuid;
+    if (isPolymorphic(column, neighbours)) return true;
+
+    const nouns = stem.at(-1) === 'parent' ? nounsOf(column.rawTable) : stem.map(singular);
+    const noun = without(WEAK_MARKS, nouns).at(-1) ?? '';
+    if (movedNouns.has(noun)) return isMarked || !isCountOrRank(words, column);
     // An unquoted orderId is stored as orderid.
-    const stem = nounOf(hasEnding ? words.slice(0, -1) : [words.at(-1)!.replace(/ids?$/, '')]);
-    const noun = stem === 'parent' ? nounOf(wordsOf(column.rawTable)) : stem;
-    const { isUuid } = column;
-    if (!hasEnding && !isUuid && !/ids?$/.test(column.rawName)) return false;
-    if (movedNouns.has(noun)) return true;
-    return (hasEnding || isUuid) && !allNouns.has(noun);
+    if (movedNouns.has(singular(noun.replace(/^id|id$/, '')))) return true;
+    return (isMarked || ROLES.includes(words.at(-1)!)) && !namesATable(nouns, column);
   });
+}
+
+function isOwnKey(column: TableColumn, neighbours: TableColumn[]): boolean {
+  if (column.rawName === 'legacy_id') return true;
+  if (column.keyPosition === null) return false;
+  // In a history table, the key (id, version) holds the id of another table.
+  const isWholeKey = !neighbours.some(({ keyPosition }) => keyPosition === 1);
+  return column.isCounter || (column.rawName === 'id' && (column.default !== null || isWholeKey));
+}
+
+function without(marks: string[], words: string[]): string[] {
+  const isAtAnEnd = (at: number): boolean => at === 0 || at === words.length - 1;
+  return words.filter((word, at) => !(isAtAnEnd(at) && marks.includes(word)));
+}
+
+/** Such as `record_id` beside `record_type`. Its name says nothing of the tables it refers to. */
+function isPolymorphic({ rawName }: TableColumn, neighbours: TableColumn[]): boolean {
+  const joined = (name: string): string => wordsOf(name).join('');
+  const stem = /^(.+?)(uu)?id$/.exec(joined(rawName))?.[1];
+  if (stem === undefined) return false;
+  const names = TABLE_MARKS.map((mark) => stem + mark);
+  return neighbours.some((other) => names.includes(joined(other.rawName)));
+}
+
+/** Such as `posts`, `num_posts` and `sort_order`. */
+function isCountOrRank(words: string[], { type }: TableColumn): boolean {
+  const isPlural = /[^su]s$/.test(words.at(-1)!);
+  return (isPlural && !type.endsWith('[]')) || ['sort', 'display'].includes(words[0]);
 }
 
 function wordsOf(name: string): string[] {
@@ -47,8 +88,13 @@ function wordsOf(name: string): string[] {
     .filter((word, at) => word !== '' || at === 0);
 }
 
-/** The last word, cut so that singular and plural are the same: `sys_categories` and `category`. */
-function nounOf(words: string[]): string {
-  const word = words.findLast((it) => it !== 'entity') ?? '';
+function nounsOf(table: string): string[] {
+  return wordsOf(table)
+    .filter((word, at) => word !== 'entity' || at === 0)
+    .map(singular);
+}
+
+/** Cut so that singular and plural are the same: `categories` and `category`. */
+function singular(word: string): string {
   return word.replace(/ies$/, 'y').replace(/[es]+$/, '');
 }

@@ -4,11 +4,13 @@ import type { Query } from '../request.js';
 export interface Column extends TableColumn {
   tableOid: number;
   number: number;
+  rawSchema: string;
   /** With its length and its collation. */
   declaredType: string;
   /** The same as `type`, except for a domain. */
   baseType: string;
   isIdentity: boolean;
+  isGenerated: boolean;
   /** The sequence of its identity or its default. */
   sequence: string | null;
   isInherited: boolean;
@@ -20,13 +22,13 @@ export interface Column extends TableColumn {
 const COLUMNS = `
 SELECT attrelid AS "tableOid", attnum AS number, attrelid::regclass::text AS table,
   quote_ident(attname) AS name, format('%s.%I', attrelid::regclass, attname) AS "fullName",
-  relname AS "rawTable", attname AS "rawName", format_type(atttypid, NULL) AS type,
+  nspname AS "rawSchema", relname AS "rawTable", attname AS "rawName", format_type(atttypid, NULL) AS type,
   concat(format_type(atttypid, atttypmod),
     ' COLLATE ' || nullif(attcollation, typcollation)::regcollation) AS "declaredType",
   format_type(coalesce(nullif(typbasetype, 0), atttypid), NULL) AS "baseType",
   (SELECT array_position(conkey, attnum) - 1 FROM pg_constraint
    WHERE conrelid = attrelid AND contype = 'p') AS "keyPosition",
-  pg_get_expr(adbin, adrelid) AS default, attidentity <> '' AS "isIdentity",
+  pg_get_expr(adbin, adrelid) AS default, attidentity <> '' AS "isIdentity", attgenerated <> '' AS "isGenerated",
   coalesce(
     (SELECT min(objid::regclass::text) FROM pg_depend JOIN pg_sequence ON seqrelid = objid
      WHERE (refclassid, refobjid, refobjsubid) = (c.tableoid, attrelid, attnum)
@@ -92,4 +94,9 @@ export function withRelatives(column: Column): Column[] {
 /** The type that a column gets in `widen` and `rekey`. */
 export function newTypeOf({ type }: Column): string {
   return type.endsWith('[]') ? 'bigint[]' : 'bigint';
+}
+
+/** Two parameters of a query: the columns' tables, and their numbers. */
+export function columnAddresses(columns: Column[]): number[][] {
+  return [columns.map((column) => column.tableOid), columns.map((column) => column.number)];
 }

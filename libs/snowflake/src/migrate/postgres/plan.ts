@@ -6,12 +6,14 @@ import type { Plan, Query, Request } from '../request.js';
 import { planOf } from '../script.js';
 import { sharedWarnings } from '../warnings.js';
 import { SETTINGS } from './catalogue.js';
+import { editWarnings, findEdits } from './code/findings.js';
 import { type Column, readColumns } from './columns.js';
 import { head } from './head.js';
 import type { Move } from './move.js';
 import { findColumn, findTable, pickColumn, QUOTING } from './names.js';
 import { rekey, UUID_TYPES } from './rekey.js';
 import { frame } from './script.js';
+import { subscriberWarnings } from './subscribers.js';
 import { switchToNextId } from './switch.js';
 import { NARROW_TYPES, widen } from './widen.js';
 
@@ -29,8 +31,14 @@ export async function planMigration(query: Query, request: Request): Promise<Pla
   try {
     await query("SET LOCAL lock_timeout = '10s'");
     const move = await lookUp(query, request);
-    const work = await STEPS[request.step].plan(move);
-    const warnings = sharedWarnings(move, hasTypeIn(STEPS[request.step].referenceTypes));
+    const { plan, referenceTypes } = STEPS[request.step];
+    const findings = await findEdits(move, referenceTypes);
+    const work = await plan(move, findings.all);
+    const warnings = [
+      ...sharedWarnings(move, hasTypeIn(referenceTypes)),
+      ...editWarnings(findings),
+      ...(work ? [...work.warnings, ...(await subscriberWarnings(move))] : []),
+    ];
     const script = work && { head: await head(move, work), statements: await frame(query, work) };
     return planOf(move, script, warnings);
   } finally {

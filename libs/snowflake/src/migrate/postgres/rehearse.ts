@@ -1,8 +1,9 @@
 // Finds definitions that will not fit the new types, such as a policy that compares the key with a
 // uuid. Postgres parses each against stand-ins for the tables, and runs nothing. No text made here
 // goes into the script, and what this misses still stops the script.
-import { byTable } from '../columns.js';
+import { byTable, unique } from '../columns.js';
 import type { Query } from '../request.js';
+import type { Finding } from './code/places.js';
 import { newTypeOf } from './columns.js';
 import { addressesOf, type Dependent } from './dependents.js';
 import type { Move } from './move.js';
@@ -41,6 +42,7 @@ LATERAL (
 export async function rehearse(
   { query, request, moved, all }: Move,
   objects: Dependent[],
+  findings: Finding[],
 ): Promise<string[]> {
   const isMoved = new Set(moved);
   const columnsOf = byTable(all);
@@ -64,12 +66,20 @@ export async function rehearse(
     const error = await typeErrorOf(query, withStandIns(select, standIns));
     if (error) {
       reasons.push(
-        `${description} does not fit a bigint (${error}). ` +
-          'Drop it, and write it anew afterwards.',
+        `${description} does not fit a bigint (${error}). ${remedyFor(description, findings)}`,
       );
     } else if (name) standIns.push({ name, select });
   }
   return reasons;
+}
+
+function remedyFor(description: string, findings: Finding[]): string {
+  const columns = findings.flatMap((it) =>
+    it.description === description ? (it.column ?? []) : [],
+  );
+  if (columns.length === 0) return 'Drop it, and write it anew afterwards.';
+  const options = unique(columns).map(({ fullName }) => `--include ${fullName}`);
+  return `If it joins on a reference, add ${options.join(' ')}. Otherwise drop it, and write it anew afterwards.`;
 }
 
 function withStandIns(select: string, standIns: StandIn[]): string {

@@ -1,9 +1,12 @@
 // What `widen` and `rekey` share: the order of the work around the change of types.
 import { byTable, unique } from '../columns.js';
 import { listed } from '../text.js';
+import type { Finding } from './code/places.js';
 import type { Column } from './columns.js';
+import { checkFunctions, NOTE_BROKEN_FUNCTIONS } from './function-checks.js';
 import type { Move } from './move.js';
 import { planRebuild } from './rebuild.js';
+import { seeingAllRows } from './row-security.js';
 import {
   CHECK_NOTHING_LOST,
   USE_CALLER_PATH,
@@ -18,6 +21,8 @@ export interface Retyping {
   changed: Column[];
   /** The step's own reasons to refuse. They are reported along with the others. */
   reasons: string[];
+  /** What the stored code does with the keys. A refusal takes its remedy from this. */
+  findings: Finding[];
   /** The clauses of ALTER TABLE that change a column. */
   clauses(column: Column): string[];
   /** Paragraphs that run before anything is dropped. */
@@ -27,7 +32,7 @@ export interface Retyping {
 }
 
 const TABLES = `
-SELECT oid::regclass::text AS name, relforcerowsecurity AS "hidesRows"
+SELECT oid::regclass::text AS name
 FROM unnest($1::oid[]) WITH ORDINALITY AS given (oid, place) JOIN pg_class USING (oid)
 WHERE relkind IN ('r', 'p') ORDER BY place`;
 
@@ -35,11 +40,9 @@ WHERE relkind IN ('r', 'p') ORDER BY place`;
 export async function retype(move: Move, retyping: Retyping): Promise<Work> {
   const { query, keys } = move;
   const { changed } = retyping;
-  const rebuild = await planRebuild(move, changed, retyping.reasons);
-  const tables = await query<{ name: string; hidesRows: boolean }>(TABLES, [
-    unique([...keys.map((key) => key.tableOid), ...rebuild.relations]),
-  ]);
-  const hiding = tables.filter((table) => table.hidesRows).map(({ name }) => name);
+  const rebuild = await planRebuild(move, changed, retyping.reasons, retyping.findings);
+  const relations = unique([...keys.map((key) => key.tableOid), ...rebuild.relations]);
+  const tables = (await query<{ name: string }>(TABLES, [relations])).map(({ name }) => name);
   // A partition or a child table changes with its parent.
   const own = byTable(changed.filter((column) => !column.isInherited));
   const alters = [...own].map(
@@ -48,7 +51,8 @@ export async function retype(move: Move, retyping: Retyping): Promise<Work> {
   );
 
   return {
-    tables: tables.map(({ name }) => name),
+    tables,
+    warnings: [],
     viewLocks: rebuild.viewLocks,
     rewritten: unique(changed.map((column) => column.tableOid)),
     notes: [
@@ -62,22 +66,15 @@ export async function retype(move: Move, retyping: Retyping): Promise<Work> {
       ...listed('Materialized views are filled anew, so their rows may change:', rebuild.refreshes),
     ],
     body: [
-      ...paragraph(
-        'The script must see every row, also where policies apply to the owner.',
-        hiding.map((table) => `ALTER TABLE ${table} NO FORCE ROW LEVEL SECURITY`),
-      ),
-      'SET LOCAL row_security = off;',
-      ...retyping.before,
-      USE_CALLER_PATH,
-      ...paragraph('Drop what depends on the columns.', rebuild.drops),
-      ...paragraph('Change the columns.', alters),
-      ...paragraph('Make again what was dropped.', rebuild.creates),
-      ...retyping.after,
-      'SET LOCAL row_security = on;',
-      ...paragraph(
-        'Apply the policies to the owner again.',
-        hiding.map((table) => `ALTER TABLE ${table} FORCE ROW LEVEL SECURITY`),
-      ),
+      NOTE_BROKEN_FUNCTIONS,
+      ...(await seeingAllRows(query, tables, [
+        ...retyping.before,
+        USE_CALLER_PATH,
+        ...paragraph('Drop what depends on the columns.', rebuild.drops),
+        ...paragraph('Change the columns.', alters),
+        ...paragraph('Make again what was dropped.', rebuild.creates),
+        ...retyping.after,
+      ])),
       ...paragraph(
         'Fill the materialized views.',
         rebuild.refreshes.length > 0 ? [USE_CALLER_SETTINGS, ...rebuild.refreshes] : [],
@@ -88,6 +85,7 @@ export async function retype(move: Move, retyping: Retyping): Promise<Work> {
       ),
       USE_OWN_SETTINGS,
       CHECK_NOTHING_LOST,
+      checkFunctions(changed),
     ],
   };
 }

@@ -1,5 +1,5 @@
-// The frame that every step shares. It is one DO statement, so an error undoes all of it, and it
-// neither begins nor ends a transaction.
+// The frame that every step shares. All its work is one DO statement, so an error undoes all of
+// it, and it neither begins nor ends a transaction.
 import { literal } from '../../stores/postgres-statements.js';
 import type { Query } from '../request.js';
 import { SETTINGS } from './catalogue.js';
@@ -12,6 +12,8 @@ import { dollarQuoted } from './text.js';
 export interface Work {
   /** Lines for the script's head. */
   notes: string[];
+  /** Lines for its head and for standard error. */
+  warnings: string[];
   /** The OIDs of the tables that are written anew. */
   rewritten: number[];
   /** The tables to lock, in order. */
@@ -41,6 +43,24 @@ IF problem IS NOT NULL THEN
   RAISE 'Nothing was changed, because this would not be as it was: %', problem;
 END IF;`;
 
+const CHECK_INTERVAL = 'client_connection_check_interval';
+/** An odd value, by which the script knows that it set the interval itself. */
+const OWN_INTERVAL = '999ms';
+
+/** Postgres reads this setting when a statement starts, so it takes a statement of its own. */
+const WATCH_CLIENT = `
+-- If the client is killed, the server rolls back within a second, and frees the tables.
+DO $watch$ BEGIN
+  IF pg_catalog.current_setting('${CHECK_INTERVAL}', true) = '0' THEN
+    SET ${CHECK_INTERVAL} = '${OWN_INTERVAL}';
+  END IF;
+EXCEPTION WHEN invalid_parameter_value THEN NULL; -- A server on Windows cannot do this.
+END $watch$;`;
+
+const STOP_WATCHING_CLIENT = `IF pg_catalog.current_setting('${CHECK_INTERVAL}', true) = '${OWN_INTERVAL}' THEN
+  SET ${CHECK_INTERVAL} = 0;
+END IF;`;
+
 export async function frame(query: Query, work: Work): Promise<string> {
   const describe = schemaQuery(work.tables);
   const [{ fingerprint }] = await query<{ fingerprint: string }>(describe);
@@ -56,7 +76,8 @@ IF schema_before.fingerprint <> '${fingerprint}' THEN
 END IF;`,
     ...work.body,
     `-- The rest of the caller's transaction gets its own settings back.
-PERFORM set_config(key, value, true) FROM jsonb_each_text(caller);`,
+PERFORM set_config(key, value, true) FROM jsonb_each_text(caller);
+${STOP_WATCHING_CLIENT}`,
   ];
   const text = paragraphs.join('');
   const block = `
@@ -68,10 +89,12 @@ DECLARE
   schema_before record;
   schema_after record;
   problem pg_catalog.text;
+  faults pg_catalog.jsonb;
+  faults_before pg_catalog.jsonb;
 BEGIN
 ${[...checkEncoding(text), ...checkEscapes(text), ...paragraphs].join('\n\n')}
 END `;
-  return `DO ${dollarQuoted(block, 'migrate')};`;
+  return `${WATCH_CLIENT}\n\nDO ${dollarQuoted(block, 'migrate')};`;
 }
 
 function pinSettings(): string {

@@ -2,7 +2,8 @@ import { literal } from '../../stores/postgres-statements.js';
 import { unique } from '../columns.js';
 import { refuse } from '../refusals.js';
 import { listed } from '../text.js';
-import { type Column, withRelatives } from './columns.js';
+import { type Column, columnAddresses, withRelatives } from './columns.js';
+import { checkHighestIds } from './highest-ids.js';
 import type { Move } from './move.js';
 import { checkNextId, NEXT_ID } from './next-id-default.js';
 import type { Work } from './script.js';
@@ -44,21 +45,20 @@ SELECT format('%s is partitioned by range or list on %I, and new IDs may fit no 
 FROM unnest($1::oid[], $2::integer[]) AS given (attrelid, attnum) JOIN pg_attribute USING (attrelid, attnum)
 JOIN pg_partitioned_table ON partrelid = attrelid AND attnum = ANY (partattrs) AND partstrat <> 'h'`;
 
-/** Replaces each key's sequence with next_id(). There is no work if they all have it. */
-export async function switchToNextId({ query, keys, moved }: Move): Promise<Work | undefined> {
+/** Makes next_id() each key's default. There is no work if they all have it. */
+export async function switchToNextId(move: Move): Promise<Work | undefined> {
+  const { query, keys, moved } = move;
   const pending = keys.filter((key) => key.default !== NEXT_ID);
   if (pending.length === 0) return undefined;
   const switched = pending.flatMap(withRelatives);
   const sequences = await query<Sequence>(SEQUENCES, [
     unique(switched.flatMap((column) => column.sequence ?? [])),
-    ...addressesOf(switched),
+    ...columnAddresses(switched),
   ]);
-  const partitioned = await query<{ reason: string }>(PARTITIONED, addressesOf(moved));
+  const partitioned = await query<{ reason: string }>(PARTITIONED, columnAddresses(moved));
   refuse([
     ...moved.filter(isNarrow).map((it) => `${it.fullName} is still ${it.type}. Run widen first.`),
-    ...pending
-      .filter((key) => !key.sequence && !key.default?.startsWith('nextval('))
-      .map((key) => `${key.fullName} has no sequence.`),
+    ...pending.flatMap(reasonsNotToSwitch),
     ...sequences
       .filter(({ isIdentity, otherUsers }) => isIdentity && otherUsers.length > 0)
       .map(
@@ -66,6 +66,7 @@ export async function switchToNextId({ query, keys, moved }: Move): Promise<Work
       ),
     ...partitioned.map(({ reason }) => reason),
   ]);
+  const checks = [await checkNextId(query, pending), ...(await checkHighestIds(query, pending))];
   const isDropped = (it: Sequence): boolean => it.isOwned && it.otherUsers.length === 0;
 
   return {
@@ -81,11 +82,19 @@ export async function switchToNextId({ query, keys, moved }: Move): Promise<Work
       'Run this only when every copy of the app reads IDs as strings.',
       '',
     ],
+    warnings: [
+      ...listed(
+        'These keys are not filled by a sequence. Whatever makes their IDs now must stop, or it could make the same ID as next_id():',
+        pending
+          .filter((key) => !key.sequence && !key.default?.startsWith('nextval('))
+          .map((key) => `${key.fullName} (${key.default ?? 'no default'})`),
+      ),
+    ],
     tables: unique(pending.map((key) => key.table)),
     viewLocks: [],
     rewritten: [],
     body: [
-      await checkNextId(query, pending),
+      ...checks,
       ...sequences.map(checkSequence),
       ...paragraph('Replace the sequences.', [
         ...pending.flatMap(({ table, name, isIdentity }) => [
@@ -100,6 +109,18 @@ export async function switchToNextId({ query, keys, moved }: Move): Promise<Work
   };
 }
 
+function reasonsNotToSwitch({ fullName, refersTo, isGenerated, table }: Column): string[] {
+  return [
+    ...refersTo
+      .filter((target) => target.table !== table)
+      .map(
+        (target) =>
+          `${fullName} takes its values from ${target.fullName}. Name only ${target.table}.`,
+      ),
+    ...(isGenerated ? [`${fullName} is a generated column.`] : []),
+  ];
+}
+
 function checkSequence({ name }: Sequence): string {
   const last = `pg_sequence_last_value(${literal(name)})`;
   return `-- New IDs must be above all that the sequence gave.
@@ -107,8 +128,4 @@ IF ${last} >= ${NEXT_ID} THEN
   RAISE 'The sequence % is already past the IDs of this layout, so the two could meet.', ${literal(name)};
 END IF;
 RAISE NOTICE 'The sequence % stopped at %.', ${literal(name)}, coalesce(${last}, 0);`;
-}
-
-function addressesOf(columns: Column[]): number[][] {
-  return [columns.map((column) => column.tableOid), columns.map((column) => column.number)];
 }
