@@ -78,10 +78,10 @@ export function createProgram(): Command {
 
   program
     .command('migrate')
-    .description('print the SQL that moves Postgres tables to Snowflake keys')
+    .description('print the SQL that moves tables to Snowflake keys')
     .addArgument(new Argument('<step>').choices(['widen', 'switch', 'rekey']))
     .argument('<tables...>', 'named as in SQL')
-    .option('--store <url>', 'postgres://… (default: DATABASE_URL)')
+    .option('--store <url>', 'postgres://… or mysql://… (default: DATABASE_URL)')
     .option(
       '--include <table.column>',
       'a reference that has no foreign key; can be repeated',

@@ -21,7 +21,7 @@ export const NO_TIME_COLUMN =
   'With no --time-column, the rows are numbered from 1, and their IDs hold no time.';
 
 /** A generator's clock may be behind the server's by the margin. Twice that is out of its reach. */
-const GAP_MS = 2 * CLOCK_MARGIN_MS;
+export const GAP_MS = 2 * CLOCK_MARGIN_MS;
 
 /**
  * A query with the columns `old` and `id`. An ID below 1 means `TOO_FEW_IDS`.

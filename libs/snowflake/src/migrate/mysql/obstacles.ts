@@ -1,0 +1,65 @@
+// What a script could not carry over. MySQL cannot undo a script, so this is found beforehand.
+import { byTable } from '../columns.js';
+import { quote } from './quote.js';
+import type { Column, Move } from './schema.js';
+
+const TABLES = `
+SELECT DISTINCT t.table_name AS name, table_type AS type, engine AS engine,
+  concat_ws(' ', partition_method, subpartition_method) AS method,
+  concat_ws(' ', partition_expression, subpartition_expression) AS expression
+FROM information_schema.tables t JOIN information_schema.partitions p ON p.table_name = t.table_name
+WHERE t.table_schema = database() AND p.table_schema = database() AND t.table_name = ?`;
+
+type Table = Record<'type' | 'engine' | 'method' | 'expression', string>;
+
+/** The parts of a check that hold for any IDs: a test for NULL, and that two columns differ. */
+const HARMLESS = /`[^`]+` is (not )?null|`[^`]+` (<>|=) `[^`]+`/g;
+
+export async function obstaclesTo(move: Move, changed: Column[]): Promise<string[]> {
+  const reasons = linksOutside(move, changed);
+  for (const [table, columns] of byTable(changed)) {
+    const [traits] = await move.query<Table>(TABLES, [table]);
+    if (traits.type === 'SYSTEM VERSIONED') reasons.push(`${table} is system-versioned.`);
+    if (traits.engine !== 'InnoDB' && move.request.step === 'rekey') {
+      reasons.push(`${table} uses ${traits.engine}, which cannot undo an UPDATE. Make it InnoDB.`);
+    }
+    reasons.push(...columns.flatMap((column) => obstaclesIn(move, column, traits)));
+  }
+  return reasons;
+}
+
+function linksOutside({ foreignKeys, moved }: Move, changed: Column[]): string[] {
+  return foreignKeys.flatMap(({ name, table, parent, pairs }) =>
+    pairs.flatMap(({ own, target }) => {
+      if (!changed.includes(own!) && !changed.includes(target!)) return [];
+      if (!own || !target) {
+        return `The foreign key ${name} from ${table} to ${parent} joins two databases. Drop it first.`;
+      }
+      if (moved.includes(target)) return [];
+      return `${own.fullName} refers to ${target.fullName}. Name ${parent} too.`;
+    }),
+  );
+}
+
+function obstaclesIn({ request, definitions }: Move, column: Column, table: Table): string[] {
+  const { fullName, type, extra } = column;
+  const name = quote(column.name);
+  const isRekey = request.step === 'rekey';
+  const reasons = [];
+  if (type.includes('zerofill')) reasons.push(`${fullName} is ZEROFILL. Remove that first.`);
+  if (/(virtual|stored) generated/.test(extra)) reasons.push(`${fullName} is a generated column.`);
+  if (table.expression.includes(name) && (isRekey || /RANGE|LIST/.test(table.method))) {
+    reasons.push(`${column.table} is partitioned by ${column.name}, and new IDs may not fit that.`);
+  }
+  for (const entry of definitions.get(column.table)!) {
+    const expression = / GENERATED ALWAYS AS .*|^(UNIQUE )?KEY .*[(,]\(.*/s.exec(entry)?.[0];
+    const rule = / CHECK \(.*/s.exec(entry)?.[0].replace(HARMLESS, '');
+    const isTextIndex =
+      entry.includes(`${name}(`) ||
+      (entry.startsWith('FULLTEXT') && /\(.*/s.exec(entry)![0].includes(name));
+    if (expression?.includes(name) || isTextIndex || (isRekey && rule?.includes(name))) {
+      reasons.push(`${fullName} is used in ${entry}. Drop that, and make it again afterwards.`);
+    }
+  }
+  return reasons;
+}

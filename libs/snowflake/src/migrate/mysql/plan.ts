@@ -1,0 +1,124 @@
+// The planner behind `snowflake-id migrate` on MySQL and MariaDB. It only reads.
+import { unique, withReferences } from '../columns.js';
+import { keyOf } from '../keys.js';
+import { invalidOption, refuse } from '../refusals.js';
+import type { Query, Request } from '../request.js';
+import { planOf } from '../script.js';
+import { listed } from '../text.js';
+import { sharedWarnings } from '../warnings.js';
+import { findColumn, findTable } from './names.js';
+import { literal } from './quote.js';
+import { rekey } from './rekey.js';
+import { type Column, definitionsOf, type Move, readSchema } from './schema.js';
+import { type MysqlPlan, print, unfinishedDraft, USE_OWN_SETTINGS, type Work } from './script.js';
+import { codeToEdit } from './stored-code.js';
+import { switchToGenerator } from './switch.js';
+import { canHoldUuid } from './uuids.js';
+import { isInteger, isNarrow, widen } from './widen.js';
+
+const isNarrowInteger = (column: Column): boolean => isInteger(column) && isNarrow(column);
+
+const STEPS = {
+  widen: { plan: widen, isKey: isInteger, couldRefer: isNarrowInteger },
+  switch: { plan: switchToGenerator, isKey: isInteger, couldRefer: isNarrowInteger },
+  rekey: { plan: rekey, isKey: canHoldUuid, couldRefer: canHoldUuid },
+};
+
+const SIZES = `
+SELECT concat(table_name, ': about ', ceil((data_length + index_length) / 1048576), ' MB') AS line
+FROM information_schema.tables WHERE table_schema = database() AND table_name IN (?) ORDER BY 1`;
+
+export async function planMigration(query: Query, request: Request): Promise<MysqlPlan> {
+  await query(USE_OWN_SETTINGS);
+  const [{ name }] = await query<{ name: string | null }>('SELECT database() AS name');
+  if (name === null)
+    throw invalidOption('The URL names no database. End it with one: mysql://…/shop');
+
+  const unfinished = await unfinishedDraft(query);
+  if (unfinished) {
+    const plan = print(unfinished);
+    const notice = `"${unfinished.command}" stopped half-way on this database, or still runs.`;
+    if (!unfinished.command.startsWith(`snowflake-id migrate ${request.step} `)) {
+      refuse([`${notice} Give that command again, and run the script that it prints.`]);
+    }
+    const goOn = `${notice} This is that script again. Run it to go on.`;
+    return { ...plan, warnings: [goOn, ...plan.warnings] };
+  }
+
+  const move = await lookUp(query, request);
+  const { plan, couldRefer } = STEPS[request.step];
+  const work = await plan(move);
+  refuse(await problemsOf(query, work?.checks ?? []));
+  const warnings = [...sharedWarnings(move, couldRefer), ...(await codeToEdit(move))];
+  if (!work?.tables.length) return { ...planOf(move, undefined, warnings), statements: [] };
+
+  const sumUp = schemaSum(move, work);
+  const [{ sum }] = await query<{ sum: string }>(sumUp);
+  return print({
+    command: `snowflake-id migrate ${request.step} ${move.keys.map((key) => key.table).join(' ')}`,
+    head: await head(query, work),
+    warnings: [...warnings, ...(work.warnings ?? [])],
+    schema: { query: sumUp, sum },
+    work,
+  });
+}
+
+async function lookUp(query: Query, request: Request): Promise<Move> {
+  const { all, foreignKeys } = await readSchema(query);
+  const { isKey } = STEPS[request.step];
+  const keys = unique(request.tables.map((name) => keyOf(findTable(all, name), isKey)));
+  const included = (request.include ?? []).map((name) => findColumn(all, name));
+  const moved = withReferences([...keys, ...included], all);
+  const definitions = new Map<string, string[]>();
+  for (const table of unique(moved.map((column) => column.table))) {
+    definitions.set(table, await definitionsOf(query, table));
+  }
+  return { query, request, keys, moved, all, foreignKeys, definitions };
+}
+
+async function problemsOf(query: Query, checks: string[]): Promise<string[]> {
+  const rows = [];
+  for (const check of checks) rows.push(...(await query<object>(check)));
+  return rows.flatMap(Object.values);
+}
+
+/** A query that gives another number if anything that the script repeats or relies on differs. */
+function schemaSum({ request }: Move, { tables }: Work): string {
+  const names = `(${tables.map((table) => literal(table)).join(', ')})`;
+  const sumOf = (fields: string, rows: string): string =>
+    `(SELECT coalesce(sum(crc32(concat_ws(' ', ${fields}))), 0)\n    FROM information_schema.${rows})`;
+  const ours = `table_schema = database() AND table_name IN ${names}`;
+  const sums = [
+    sumOf(
+      'table_name, column_name, column_type, is_nullable, column_default, extra, column_comment',
+      `columns WHERE ${ours}`,
+    ),
+    sumOf('table_name, index_name, column_name', `statistics WHERE ${ours}`),
+    sumOf(
+      'table_name, constraint_name, referenced_table_name, update_rule, delete_rule',
+      `referential_constraints WHERE constraint_schema = database() AND (table_name IN ${names} OR referenced_table_name IN ${names})`,
+    ),
+  ];
+  const triggers = sumOf(
+    'trigger_name, definer, action_timing, action_order, action_statement',
+    `triggers WHERE trigger_schema = database() AND event_manipulation = 'UPDATE' AND event_object_table IN ${names}`,
+  );
+  return `SELECT ${[...sums, ...(request.step === 'rekey' ? [triggers] : [])].join('\n  + ')} AS sum`;
+}
+
+async function head(query: Query, { tables, locks, notes }: Work): Promise<string[]> {
+  const sizes = await query<{ line: string }>(SIZES, [tables]);
+  return [
+    'Run this with: mysql --comments <database> < <this file>',
+    'MySQL cannot undo it, so take a backup. If it stops, remove the cause and run it again: it',
+    'goes on from there. Until it ends, foreign keys and triggers may be missing.',
+    '',
+    ...listed(
+      locks.length > 0
+        ? 'These tables are copied, and cannot be read or written until the script ends:'
+        : 'The server may copy these tables, and writes wait meanwhile:',
+      sizes.map(({ line }) => line),
+    ),
+    ...notes,
+  ];
+}

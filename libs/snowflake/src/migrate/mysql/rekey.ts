@@ -1,0 +1,202 @@
+// Each ID's digits are written over its UUID, and then the column becomes `bigint`. Digits and
+// UUIDs can be told apart, so the script can go on from any point.
+import { createHash } from 'node:crypto';
+import { byTable } from '../columns.js';
+import { refuse } from '../refusals.js';
+import { listed } from '../text.js';
+import { backdate, NEW_IDS, NEW_IDS_COLUMNS } from './backdate.js';
+import { obstaclesTo } from './obstacles.js';
+import { inCatalogue, quote } from './quote.js';
+import { alter, isPending, keyAttributesOf, modify, retype, shown } from './retype.js';
+import { missingRights } from './rights.js';
+import type { Column, Move } from './schema.js';
+import type { Work } from './script.js';
+import { asText, badValues, check, GOING_ON, guarded, STOP } from './statements.js';
+import { createTrigger, dropTrigger, tryDefiners, updateTriggers } from './triggers.js';
+import { bytesOf, canHoldUuid, holdsUuid, roomyTypeOf } from './uuids.js';
+
+/** Replaces each UUID key and its references with backdated IDs. */
+export async function rekey(move: Move): Promise<Work> {
+  const { query, keys, moved } = move;
+  const tables = [...byTable(moved)];
+  const triggers = await updateTriggers(query, [...byTable(moved).keys()]);
+  const backdating = backdate(move);
+  refuse([
+    ...reasonsToRefuse(move),
+    ...(await obstaclesTo(move, moved)),
+    ...(await missingRights(query, triggers)),
+  ]);
+  const references = moved.filter((column) => !keys.includes(column));
+  const paths = tables.flatMap(([, columns]) => treePathOf(move, columns) ?? []);
+
+  const work = retype(move, moved, [
+    {
+      title: 'Give each UUID an ID from its time, below all IDs that can be made from now on.',
+      groups: backdating.groups,
+    },
+    {
+      title: 'If the script stopped, the app may have written UUIDs that no row has.',
+      groups: [
+        ...references.map((it) =>
+          check(
+            unknownUuids(it, [`SELECT old FROM ${NEW_IDS}`]),
+            `${GOING_ON} AND ${isPending(it)}`,
+          ),
+        ),
+        STOP,
+      ],
+    },
+    {
+      title: 'Make room for the digits, and for the UUIDs.',
+      groups: tables.flatMap(([, columns]) => makeRoom(move, columns)),
+    },
+    { title: 'No trigger may fire.', groups: triggers.map(dropTrigger) },
+    {
+      title: 'Write the IDs.',
+      groups: tables.map(([, columns]) => guarded(update(move, columns), isPending(columns[0]))),
+    },
+    { title: 'Make the triggers again, in their order.', groups: triggers.flatMap(createTrigger) },
+    {
+      title: 'Change the types. Old rows can still be found by their UUID.',
+      groups: tables.map(([table, columns]) => {
+        const clauses = columns.map((column) => modify(column, keyAttributesOf(move, column)));
+        const indexes = keys.filter((it) => it.table === table).map((it) => legacyIndex(move, it));
+        return alter(table, [...clauses, ...indexes], isPending(columns[0]));
+      }),
+    },
+  ]);
+
+  const known = keys.map(
+    (key) =>
+      `SELECT CAST(${bytesOf({ ...key, table: aliasOf(key) })} AS binary(16)) FROM ${aliased(key)}`,
+  );
+  const unchecked = references.filter(
+    (column) =>
+      !move.foreignKeys.some(({ pairs }) => pairs.length === 1 && pairs[0].own === column),
+  );
+  return {
+    ...work,
+    notes: [
+      ...work.notes,
+      ...listed(
+        'These paths of trees get the new IDs too:',
+        paths.map((it) => it.fullName),
+      ),
+      backdating.note,
+      'Each UUID stays in legacy_id. Stop the app before you run this.',
+      '',
+    ],
+    helpers: { [NEW_IDS]: NEW_IDS_COLUMNS },
+    locks: [
+      ...work.locks,
+      ...keys.map((key) => `${aliased(key)} READ`),
+      ...[...moved, ...paths].map((column) => `${listFor(move, column)} READ`),
+    ],
+    checks: [
+      ...work.checks,
+      ...backdating.checks,
+      ...[...keys, ...unchecked].map(notUuids),
+      ...unchecked.map((column) => unknownUuids(column, known)),
+    ],
+    trials: tryDefiners(triggers),
+  };
+}
+
+function reasonsToRefuse({ keys, moved, all }: Move): string[] {
+  const reasons = all
+    .filter(({ table, name }) => /^legacy_id$/i.test(name) && keys.some((it) => it.table === table))
+    .map(({ table }) => `${table} already has a column legacy_id. Rename it.`);
+  for (const column of moved) {
+    const { fullName, type } = column;
+    if (!canHoldUuid(column)) {
+      reasons.push(`${fullName} is ${type}, and only single UUIDs can be replaced.`);
+    }
+    if (column.default !== null && !keys.includes(column)) {
+      reasons.push(`${fullName} has the default ${column.default}. Drop it first.`);
+    }
+  }
+  return reasons;
+}
+
+function notUuids(column: Column): string {
+  const rows = `${quote(column.table)} WHERE NOT ${holdsUuid(column)}`;
+  return badValues(column.fullName, shown(column), rows, 'holds something other than a UUID');
+}
+
+/** `known` are queries of the UUIDs that the keys have, as bytes. */
+function unknownUuids(column: Column, known: string[]): string {
+  const tests = known.map((it) => `CAST(${bytesOf(column)} AS binary(16)) NOT IN (${it})`);
+  const rows = `${quote(column.table)} WHERE ${[holdsUuid(column), ...tests].join('\n      AND ')}`;
+  return badValues(column.fullName, shown(column), rows, 'holds a UUID that no row has as its key');
+}
+
+/** Under LOCK TABLES, each further use of a table in one statement needs a name with a lock. */
+function aliasOf({ table }: Column): string {
+  return `key ${table}`;
+}
+
+function aliased(key: Column): string {
+  return `${quote(key.table)} AS ${quote(aliasOf(key))}`;
+}
+
+function listFor({ all }: Move, column: Column): string {
+  return `${NEW_IDS} AS ids_${all.indexOf(column)}`;
+}
+
+function makeRoom(move: Move, columns: Column[]): string[][] {
+  const { table } = columns[0];
+  const key = columns.find((column) => move.keys.includes(column));
+  const clauses = columns
+    .filter(roomyTypeOf)
+    .map((it) => `MODIFY ${quote(it.name)} ${roomyTypeOf(it)}${keyAttributesOf(move, it)}`);
+  if (!key) return clauses.length > 0 ? [alter(table, clauses, isPending(columns[0]))] : [];
+  const hasRoom = inCatalogue('columns', { table_name: table, column_name: 'legacy_id' });
+  const type = key.baseType === 'varchar' ? 'varchar(36)' : key.type;
+  return [alter(table, [...clauses, `ADD legacy_id ${type} NULL`], `NOT ${hasRoom}`)];
+}
+
+function update(move: Move, columns: Column[]): string {
+  const { table } = columns[0];
+  const path = treePathOf(move, columns);
+  const assignments = [
+    // Assignments run from left to right, so the key is still the UUID here.
+    ...columns
+      .filter((column) => move.keys.includes(column))
+      .map((key) => `legacy_id = if(${holdsUuid(key)}, ${quote(key.name)}, legacy_id)`),
+    ...columns.map((column) => {
+      const id = `SELECT id FROM ${listFor(move, column)} WHERE old = ${bytesOf(column)}`;
+      return `${quote(column.name)} = coalesce((${id}), ${quote(column.name)})`;
+    }),
+    ...(path ? [newPath(move, path)] : []),
+    // A column that is assigned keeps its value, in spite of ON UPDATE.
+    ...move.all
+      .filter((column) => column.table === table && column.extra.includes('on update'))
+      .map(({ name }) => `${quote(name)} = ${quote(name)}`),
+  ];
+  return `UPDATE ${quote(table)} SET ${assignments.join(',\n    ')}`;
+}
+
+/** TypeORM's materialized-path trees keep the keys of a row's ancestors in `mpath`, as "a.b.c.". */
+function treePathOf({ all }: Move, columns: Column[]): Column | undefined {
+  const { table } = columns[0];
+  const isTree = columns.some(({ refersTo }) => refersTo.some((it) => it.table === table));
+  return all.find((it) => isTree && it.table === table && it.name === 'mpath');
+}
+
+/** The UUID of an ancestor that was deleted has no ID, and stays. */
+function newPath(move: Move, path: Column): string {
+  const parts = `concat('[', replace(json_quote(${asText('mpath')}), '.', '","'), ']')`;
+  const part = { ...path, table: 'parts', name: 'part' };
+  return `mpath = (SELECT group_concat(coalesce(id, part) ORDER BY place SEPARATOR '.')
+      FROM json_table(${parts}, '$[*]' COLUMNS (place FOR ORDINALITY, part varchar(255) PATH '$')) AS parts
+      LEFT JOIN ${listFor(move, path)} ON old = if(${holdsUuid(part)}, ${bytesOf(part)}, NULL))`;
+}
+
+/** It has the name that TypeORM gives `unique: true`, so `migration:generate` leaves it alone. */
+function legacyIndex({ all }: Move, key: Column): string {
+  const hash = createHash('sha1').update(`${key.table}_legacy_id`).digest('hex').slice(0, 26);
+  const others = all.filter(
+    (it) => it.table === key.table && it.keyPosition !== null && it !== key,
+  );
+  return `ADD UNIQUE IDX_${hash} (${['legacy_id', ...others.map(({ name }) => quote(name))].join(', ')})`;
+}

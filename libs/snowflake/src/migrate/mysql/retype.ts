@@ -1,0 +1,120 @@
+// What `widen` and `rekey` share: columns become `bigint` in place, which keeps every index and the
+// order of columns. MySQL allows that only while the foreign keys on them are gone.
+import { byTable, unique } from '../columns.js';
+import { listed } from '../text.js';
+import { inCatalogue, quote } from './quote.js';
+import type { Column, ForeignKey, Move } from './schema.js';
+import type { Work } from './script.js';
+import { badValues, check, GOING_ON, guarded, type Paragraph, STOP } from './statements.js';
+
+/** From DEFAULT up to the next attribute that SHOW CREATE TABLE can print. */
+const DEFAULT = / DEFAULT (?:'(?:[^'\\]|\\.)*'|[^'])+?(?= COMMENT '| CHECK \(| \/\*|$)/;
+
+/** The column's definition after its type and collation. MODIFY keeps only what it repeats. */
+export function attributesOf({ definitions }: Move, { table, name, type }: Column): string {
+  const start = `${quote(name)} `;
+  const definition = definitions.get(table)!.find((entry) => entry.startsWith(start))!;
+  return definition
+    .slice(start.length + type.length)
+    .replace(/^( (CHARACTER SET|COLLATE) \w+)+/, '');
+}
+
+/** The same, without whatever makes the column's values. */
+export function keyAttributesOf(move: Move, column: Column): string {
+  const attributes = attributesOf(move, column);
+  if (column.isCounter) return attributes.replace(' AUTO_INCREMENT', '');
+  return column.default === null ? attributes : attributes.replace(DEFAULT, '');
+}
+
+export function modify({ name, type }: Column, attributes: string): string {
+  return `MODIFY ${quote(name)} bigint${type.includes('unsigned') ? ' unsigned' : ''}${attributes}`;
+}
+
+export function alter(table: string, clauses: string[], condition?: string): string[] {
+  return guarded(`ALTER TABLE ${quote(table)} ${clauses.join(',\n    ')}`, condition);
+}
+
+/** A condition: the script has not yet made this column `bigint`. */
+export function isPending({ table, name }: Column): string {
+  const values = { table_name: table, column_name: name, data_type: 'bigint' };
+  return `NOT ${inCatalogue('columns', values)}`;
+}
+
+export function shown({ name, table, baseType }: Column): string {
+  const column = `${quote(table)}.${quote(name)}`;
+  return baseType.endsWith('binary') ? `hex(${column})` : column;
+}
+
+/** Drops the foreign keys on the columns that change, runs `body`, and adds them again. */
+export function retype(move: Move, changed: Column[], body: Paragraph[]): Work {
+  const keys = move.foreignKeys.filter(({ pairs }) =>
+    pairs.some((it) => changed.includes(it.own!)),
+  );
+  const tables = [...byTable(changed).keys()];
+  const parents = unique(keys.map(({ parent }) => parent));
+  const orphans = keys.map(orphansOf);
+  return {
+    notes: listed(
+      'These columns become bigint:',
+      changed.map(({ fullName, type }) => `${fullName} (${type})`),
+    ),
+    tables,
+    locks: [
+      ...tables.map((table) => `${quote(table)} WRITE`),
+      ...parents.map((table) => `${quote(table)} AS ${aliasOf(table)} READ`),
+    ],
+    checks: orphans,
+    body: [
+      {
+        title: 'Drop the foreign keys.',
+        groups: keys.map((it) => alter(it.table, [`DROP FOREIGN KEY ${quote(it.name)}`], has(it))),
+      },
+      ...body,
+      {
+        title: 'If the script stopped, the app may have written while the foreign keys were gone.',
+        groups: keys.length > 0 ? [...orphans.map((query) => check(query, GOING_ON)), STOP] : [],
+      },
+      {
+        title: 'Add the foreign keys again.',
+        groups: keys.map((key) => alter(key.table, restore(move, key), `NOT ${has(key)}`)),
+      },
+    ],
+  };
+}
+
+/** Under LOCK TABLES, a query that reads a table twice needs a lock on a second name. */
+function aliasOf(parent: string): string {
+  return quote(`parent ${parent}`);
+}
+
+function has({ table, name }: ForeignKey): string {
+  const values = { table_name: table, constraint_name: name, constraint_type: 'FOREIGN KEY' };
+  return inCatalogue('table_constraints', values);
+}
+
+function orphansOf({ table, parent, pairs }: ForeignKey): string {
+  const columns = pairs.map(({ own }) => own!);
+  const owns = columns.map(({ name }) => `${quote(table)}.${quote(name)}`);
+  const targets = pairs.map(({ target }) => `${aliasOf(parent)}.${quote(target!.name)}`);
+  return badValues(
+    columns.map(({ fullName }) => fullName).join(', '),
+    `concat_ws('/', ${columns.map(shown).join(', ')})`,
+    `${quote(table)} LEFT JOIN ${quote(parent)} AS ${aliasOf(parent)}
+      ON ${owns.map((own, at) => `${own} = ${targets[at]}`).join(' AND ')}
+    WHERE ${targets[0]} IS NULL AND ${owns.map((own) => `${own} IS NOT NULL`).join(' AND ')}`,
+    `refers to no row of ${parent}`,
+  );
+}
+
+function restore({ definitions }: Move, { table, name, pairs }: ForeignKey): string[] {
+  const entries = definitions.get(table)!;
+  const definition = entries.find((it) => it.startsWith(`CONSTRAINT ${quote(name)} FOREIGN KEY`));
+  const columns = ` (${pairs.map(({ own }) => quote(own!.name)).join(',')})`;
+  // The server would replace an index that it once made for the key, under another name. A renamed
+  // index counts as the user's own, and stays.
+  const renames = entries
+    .filter((entry) => entry.startsWith('KEY ') && entry.endsWith(columns))
+    .map((entry) => entry.slice('KEY '.length, -columns.length))
+    .map((index) => `RENAME INDEX ${index} TO ${index}`);
+  return [`ADD ${definition}`, ...renames];
+}
