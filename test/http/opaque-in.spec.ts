@@ -75,8 +75,10 @@ class Inputs {
   @Post('nested') nested(@Body() move: Move) {
     take(move);
   }
-  @Post('unset-pipe') unsetPipe(@Body('id', new ParseSnowflakePipe({ opaque: Unset })) _: string) {}
-  @Post('unset-dto') unsetDto(@Body() _: UnsetDto) {}
+  @Post('unset-pipe') unsetPipe(
+    @Body('id', new ParseSnowflakePipe({ opaque: Unset })) _input: string,
+  ) {}
+  @Post('unset-dto') unsetDto(@Body() _input: UnsetDto) {}
 }
 
 const FORGED = opaqueId({ prefix: 'ord', secret: `${secret}!` }).encode(ID);

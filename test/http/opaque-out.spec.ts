@@ -144,7 +144,7 @@ it('needs no module, and leaves the object and its base class as they were', () 
     { key: id, link: `/users/${USER}` },
     { id, userId: 'x' },
   ]);
-  expect({ ...reply }).toEqual({ id: ID, userId: ID });
+  expect(Object.assign({}, reply)).toEqual({ id: ID, userId: ID });
 });
 
 it('serves one class for requests and replies, as @SerializeOptions({ type }) does', () => {

@@ -13,10 +13,11 @@ const MAY_IMPORT: Record<string, string[]> = {
   stores: ['lease', 'id'],
   generator: ['lease', 'stores', 'id'],
   json: ['id'],
-  typeorm: ['generator', 'stores', 'lease', 'id'],
+  typeorm: ['generator', 'stores', 'lease', 'id', 'json', 'postgres'],
+  migrate: ['postgres', 'stores', 'lease', 'id'],
   nest: ['generator', 'json', 'lease', 'id'],
   postgres: ['stores', 'lease', 'id'],
-  cli: ['id', 'lease', 'stores', 'generator', 'json', 'postgres'],
+  cli: ['id', 'lease', 'stores', 'generator', 'json', 'postgres', 'migrate'],
 };
 const FOLDERS = Object.keys(MAY_IMPORT);
 
@@ -61,11 +62,11 @@ it.each(FOLDERS)(
   },
 );
 
-it('lets nest/ reach TypeORM through the plug-in only, even for types', () => {
+it('lets nest/ reach TypeORM through NestApp only, even for types', () => {
   const lines = [
-    importOf('../typeorm/plugin.js'),
-    `export type { X } from '../typeorm/generators.js';`,
-    `await import('../typeorm/generators.js');`,
+    importOf('../typeorm/start-up/nest-app.js'),
+    `export type { X } from '../typeorm/dialect.js';`,
+    `await import('../typeorm/dialect.js');`,
   ];
   expect(refusedIn('nest', lines)).toEqual(lines.slice(1));
 });

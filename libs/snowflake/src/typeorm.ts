@@ -1,5 +1,5 @@
 export { createdBetween } from './typeorm/created-between.js';
-export { useGenerator } from './typeorm/generators.js';
+export { useGenerator } from './typeorm/start-up/find-generator.js';
 export {
   snowflakeColumn,
   type SnowflakeColumnOptions,

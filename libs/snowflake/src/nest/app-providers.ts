@@ -1,6 +1,6 @@
 import { Inject, type InjectionToken } from '@nestjs/common';
 import { ModuleRef, type ModulesContainer } from '@nestjs/core';
-import type { AppProvider } from '../generator/orm-plugin.js';
+import type { AppProvider } from '../typeorm/start-up/nest-app.js';
 
 /** Lists the providers of every module, exported or not. Those with a scope are left out. */
 export function providersOf(modules: ModulesContainer): AppProvider[] {

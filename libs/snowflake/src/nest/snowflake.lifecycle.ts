@@ -2,9 +2,8 @@ import { Inject, Injectable, Logger } from '@nestjs/common';
 import { ModuleRef, ModulesContainer } from '@nestjs/core';
 import type { IdGenerator } from '../generator/id-generator.js';
 import { layoutOf } from '../generator/options.js';
-import type { App, OrmPlugin } from '../generator/orm-plugin.js';
 import { SnowflakeError } from '../id/error.js';
-import { TypeOrmPlugin } from '../typeorm/plugin.js';
+import { NestApp } from '../typeorm/start-up/nest-app.js';
 import { providersOf, whenBuilt } from './app-providers.js';
 import { generatorOptions, type SnowflakeModuleOptions } from './snowflake.options.js';
 import { SnowflakeService } from './snowflake.service.js';
@@ -15,7 +14,7 @@ const STILL_WAITING =
   'or inserts in a migration, give SnowflakeModule a `store`, in options that do not depend on it.';
 
 /**
- * Starts and stops the app's generator, and offers it to the ORM.
+ * Starts and stops the app's generator, and offers it to TypeORM.
  *
  * This class injects neither the options nor a DataSource. So Nest builds it early, and it is ready
  * when `migrationsRun` makes the first insert.
@@ -24,8 +23,7 @@ const STILL_WAITING =
 export class SnowflakeLifecycle {
   readonly #logger = new Logger('Snowflake');
   readonly #slowStart = setTimeout(() => this.#logger.warn(STILL_WAITING), SLOW_START_MS);
-  readonly #app: App;
-  readonly #orm: OrmPlugin;
+  readonly #app: NestApp;
   /**
    * Rejects if any provider of the app fails to build. Nest calls no shutdown hook then, so without
    * this each failed start would leave a lease behind.
@@ -40,9 +38,9 @@ export class SnowflakeLifecycle {
     // The generator is asked of Nest, so that entities get their IDs from a test's
     // overrideProvider(SnowflakeService) too.
     const generator = whenBuilt<IdGenerator>(moduleRef, SnowflakeService);
-    this.#app = { providers: providersOf(modules), generator };
-    this.#orm = new TypeOrmPlugin(this.#app);
-    const unbuilt = this.#app.providers.filter((provider) => provider.instance() == null);
+    const providers = providersOf(modules);
+    this.#app = new NestApp(providers, generator);
+    const unbuilt = providers.filter((provider) => provider.instance() == null);
     const settled = generator.finally(() => clearTimeout(this.#slowStart));
     const served = settled.then(({ layout }) => (this.#app.layout = layout));
     this.#factoriesBuilt = Promise.all([served, ...unbuilt.map((provider) => provider.built())]);
@@ -53,7 +51,7 @@ export class SnowflakeLifecycle {
     if (moduleOptions.generator) return checkShared(moduleOptions);
     const options = generatorOptions(moduleOptions);
     this.#app.layout = layoutOf(options);
-    options.store ??= await this.#orm.findStore(moduleOptions.dataSource);
+    options.store ??= await this.#app.findStore(moduleOptions.dataSource);
     clearTimeout(this.#slowStart);
     const service = (this.#started = new SnowflakeService(options));
     service.on('*', (event) => this.#logger[event.level](event.message));
@@ -66,7 +64,7 @@ export class SnowflakeLifecycle {
 
   async onModuleInit(): Promise<void> {
     try {
-      this.#orm.check();
+      this.#app.check();
     } catch (error) {
       await this.#stop();
       throw error;
@@ -80,7 +78,7 @@ export class SnowflakeLifecycle {
 
   async #stop(): Promise<void> {
     clearTimeout(this.#slowStart);
-    this.#orm.detach();
+    this.#app.detach();
     await this.#started?.close();
   }
 }

@@ -166,7 +166,7 @@ describe('the options', () => {
     ];
     for (const error of uses.map(errorOf)) {
       expect(error.code).toBe('INVALID_OPTION');
-      expect(error.message).toContain(`\`secret\` of the opaque ID "ord" is ${fault}`);
+      expect(error.message).toContain(`\`secret\` of the opaque ID "ord" is ${String(fault)}`);
       expect(inspect(error)).not.toContain('abcdef');
     }
   });

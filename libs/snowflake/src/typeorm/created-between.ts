@@ -2,7 +2,7 @@ import { FindOperator, type ValueTransformer } from 'typeorm';
 import { SnowflakeError } from '../id/error.js';
 import type { Layout } from '../id/layout.js';
 import { type Instant, toUnixMs } from '../id/time.js';
-import { findIdSource } from './generators.js';
+import { findIdSource } from './start-up/find-generator.js';
 import { specOf } from './id-transformer.js';
 
 /**

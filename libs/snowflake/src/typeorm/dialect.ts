@@ -1,5 +1,9 @@
 import type { DataSource, EntityMetadata } from 'typeorm';
 
+export function isPostgres({ options }: DataSource): boolean {
+  return options.type === 'postgres';
+}
+
 /** MariaDB counts as MySQL here. */
 export function isMysql({ options }: DataSource): boolean {
   return options.type === 'mysql' || options.type === 'mariadb';

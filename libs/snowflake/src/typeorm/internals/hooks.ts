@@ -16,10 +16,10 @@ import { BaseQueryRunner } from 'typeorm/query-runner/BaseQueryRunner.js';
 import { RdbmsSchemaBuilder } from 'typeorm/schema-builder/RdbmsSchemaBuilder.js';
 import { SnowflakeError } from '../../id/error.js';
 import { aroundCriteria, aroundQuote } from './criteria.js';
-import { aroundEntityUpdate, aroundInsert } from './insert.js';
+import { aroundEntityUpdate, aroundInsert } from '../inserts/insert.wrapper.js';
 import { aroundHash, aroundValidation } from './metadata.js';
 import { aroundBinding, aroundColumnNames } from './parameters.js';
-import { aroundPlan, aroundSave } from './save.js';
+import { aroundPlan, aroundSave } from '../inserts/save.wrapper.js';
 import { aroundSynchronize } from './synchronize.js';
 import { aroundBuilderWhere, aroundFindWhere, aroundLink } from './where.js';
 

@@ -1,6 +1,6 @@
 import type { ObjectLiteral, QueryRunner } from 'typeorm';
-import { quotedTable } from './dialect.js';
-import type { ColumnMetadata, SnowflakeEntity } from './id-columns.js';
+import { quotedTable } from '../../dialect.js';
+import type { ColumnMetadata, SnowflakeEntity } from '../../id-columns.js';
 
 /** A search for the row of one entity. */
 export interface Search {
@@ -15,7 +15,7 @@ export interface Search {
 /** Each search is one part of a UNION, and SQLite allows 500 parts. */
 const SEARCHES_PER_QUERY = 250;
 
-/** The columns that a look-up reads: the IDs, the primary key, and any that TypeORM generates. */
+/** The columns that a search reads: the IDs, the primary key, and any that TypeORM generates. */
 export function keyColumnsOf({ metadata, generated }: SnowflakeEntity): ColumnMetadata[] {
   const ids = generated.map(({ column }) => column);
   return [...new Set([...ids, ...metadata.primaryColumns, ...metadata.generatedColumns])];
@@ -27,7 +27,7 @@ export function keyColumnsOf({ metadata, generated }: SnowflakeEntity): ColumnMe
  *
  * `latest` is for MySQL. It also finds rows that were committed after this transaction began.
  */
-export async function lookUpRows(
+export async function selectRows(
   table: SnowflakeEntity,
   searches: Search[],
   queryRunner: QueryRunner,
@@ -37,7 +37,7 @@ export async function lookUpRows(
   const found = new Map<number, ObjectLiteral[]>();
   for (let start = 0; start < possible.length; start += SEARCHES_PER_QUERY) {
     const batch = possible.slice(start, start + SEARCHES_PER_QUERY);
-    for (const row of await select(table, batch, queryRunner, latest)) {
+    for (const row of await selectBatch(table, batch, queryRunner, latest)) {
       const index = Number(row.snowflake_index);
       if (!found.has(index)) found.set(index, []);
       found.get(index)!.push(row);
@@ -46,7 +46,7 @@ export async function lookUpRows(
   return found;
 }
 
-function select(
+function selectBatch(
   table: SnowflakeEntity,
   searches: Search[],
   queryRunner: QueryRunner,

@@ -1,12 +1,8 @@
-import type { IdGenerator } from '../generator/id-generator.js';
-import { processWide } from '../generator/process-wide.js';
-import { SnowflakeError } from '../id/error.js';
-import type { Layout } from '../id/layout.js';
-
-/** The part of a DataSource that is needed here. It keeps TypeORM out of these types. */
-export interface DataSourceLike {
-  readonly options: object;
-}
+import type { IdGenerator } from '../../generator/id-generator.js';
+import { processWide } from '../../generator/process-wide.js';
+import { SnowflakeError } from '../../id/error.js';
+import type { Layout } from '../../id/layout.js';
+import { type DataSourceLike, sameDatabase } from './providers.js';
 
 export interface IdSource {
   /** Undefined until an app's options are known. */
@@ -14,11 +10,10 @@ export interface IdSource {
   generatorFor(dataSource: DataSourceLike): IdGenerator | Promise<IdGenerator>;
 }
 
-export interface NestApp extends IdSource {
+export interface RunningApp extends IdSource {
   /** Whether one of its DataSources is still being built, and so may be running migrations. */
   readonly connecting: boolean;
-  provides(dataSource: DataSourceLike): boolean;
-  usesDatabaseOf(dataSource: DataSourceLike): boolean;
+  dataSources(): DataSourceLike[];
 }
 
 interface Given extends IdSource {
@@ -27,8 +22,8 @@ interface Given extends IdSource {
 
 const { given, apps, owners } = processWide('generators', {
   given: new Set<Given>(),
-  apps: new Set<NestApp>(),
-  owners: new WeakMap<DataSourceLike, NestApp>(),
+  apps: new Set<RunningApp>(),
+  owners: new WeakMap<DataSourceLike, RunningApp>(),
 });
 
 /**
@@ -49,38 +44,30 @@ export function useGenerator(generator: IdGenerator, dataSource?: DataSourceLike
 }
 
 /** Returns a function that removes the app again. */
-export function registerApp(app: NestApp): () => void {
+export function registerApp(app: RunningApp): () => void {
   apps.add(app);
   return () => void apps.delete(app);
 }
 
+/** Chooses where a DataSource's inserts get their IDs. */
 export function findIdSource(dataSource: DataSourceLike): IdSource | undefined {
-  return (
-    lastGivenFor(dataSource) ??
-    ownerOf(dataSource) ??
-    connectingApp() ??
-    lastGivenFor(undefined) ??
-    // The app that owned this DataSource has closed, and will refuse. That is better than asking
-    // another app, whose IDs could come from another store or layout.
-    owners.get(dataSource) ??
-    nearestApp(dataSource)
-  );
+  return givenFor(dataSource) ?? ownerOf(dataSource) ?? givenFor(undefined) ?? appNear(dataSource);
 }
 
-function lastGivenFor(dataSource: DataSourceLike | undefined): Given | undefined {
+function givenFor(dataSource: DataSourceLike | undefined): Given | undefined {
   return [...given].findLast((entry) => entry.dataSource === dataSource);
 }
 
-function ownerOf(dataSource: DataSourceLike): NestApp | undefined {
+/** The running app that provides the DataSource, or is still building it. */
+function ownerOf(dataSource: DataSourceLike): RunningApp | undefined {
   const known = owners.get(dataSource);
   if (known && apps.has(known)) return known;
-  const owner = [...apps].find((app) => app.provides(dataSource));
-  if (owner) owners.set(dataSource, owner);
-  return owner;
-}
-
-/** Finds the app of a DataSource that is running its migrations, which no provider holds yet. */
-function connectingApp(): NestApp | undefined {
+  const owner = [...apps].find((app) => app.dataSources().includes(dataSource));
+  if (owner) {
+    owners.set(dataSource, owner);
+    return owner;
+  }
+  // While a DataSource runs its migrations, no provider holds it yet.
   const connecting = [...apps].filter((app) => app.connecting);
   if (connecting.length <= 1) return connecting[0];
   throw new SnowflakeError(
@@ -90,11 +77,16 @@ function connectingApp(): NestApp | undefined {
   );
 }
 
-/** Finds the app for a DataSource that was made with `new`, outside any app's providers. */
-function nearestApp(dataSource: DataSourceLike): NestApp | undefined {
+/** The app for a DataSource that no running app provides, such as one made with `new`. */
+function appNear(dataSource: DataSourceLike): RunningApp | undefined {
+  // An owner that has closed will refuse. That is better than asking another app, whose IDs could
+  // come from another store or layout.
+  if (owners.has(dataSource)) return owners.get(dataSource);
   const running = [...apps];
   if (running.length <= 1) return running[0];
-  const sharing = running.filter((app) => app.usesDatabaseOf(dataSource));
+  const sharing = running.filter((app) =>
+    app.dataSources().some((own) => sameDatabase(own, dataSource)),
+  );
   if (sharing.length === 1) return sharing[0];
   throw new SnowflakeError(
     'NO_GENERATOR',

@@ -1,8 +1,8 @@
 import type { ObjectLiteral, QueryRunner } from 'typeorm';
-import { isMysql, quotedTable } from './dialect.js';
-import type { ColumnMetadata, SnowflakeEntity } from './id-columns.js';
-import type { Insertion } from './insertion.js';
-import { lookUpRows, type Search } from './look-up-rows.js';
+import { isMysql, quotedTable } from '../../dialect.js';
+import type { ColumnMetadata, SnowflakeEntity } from '../../id-columns.js';
+import { type Insertion, newIdsOf } from '../insertion.js';
+import { keyColumnsOf, selectRows, type Search } from './select.js';
 
 /** A line of MySQL's `SHOW INDEX`. */
 interface IndexPart {
@@ -17,13 +17,13 @@ type Wanted = Pick<Search, 'index' | 'entity'>;
  * Asks the database for the rows of the wanted entities, after an insert that may have updated or
  * skipped some. The result has the keys of each row that was found, by the entity's index.
  */
-export async function findRows(
+export async function searchRows(
   insertion: Insertion,
   wanted: Wanted[],
   queryRunner: QueryRunner,
 ): Promise<Map<number, ObjectLiteral>> {
-  const { table, assigned, conflict } = insertion;
-  const newIds = new Set(assigned.map(({ id, entity }) => id.column.getEntityValue(entity)));
+  const { table, conflict } = insertion;
+  const newIds = newIdsOf(insertion);
   const idColumns = table.generated.map(({ column }) => column);
   const found = new Map<number, ObjectLiteral>();
   const missing = (): Wanted[] => wanted.filter(({ index }) => !found.has(index));
@@ -37,7 +37,7 @@ export async function findRows(
       columns: columnsOf(it.entity),
       indexPredicate,
     }));
-    for (const [index, rows] of await lookUpRows(table, searches, queryRunner, { latest })) {
+    for (const [index, rows] of await selectRows(table, searches, queryRunner, { latest })) {
       // If several rows fit, no ID is better than a guess.
       if (rows.length === 1) found.set(index, rows[0]);
     }
@@ -64,6 +64,26 @@ export async function findRows(
     return supplied.length > 0 ? [...supplied, ...restOfKey] : [];
   });
   return found;
+}
+
+/** Searches for every entity, and gives its keys as properties. With no row, it gets `undefined`. */
+export async function searchKeys(
+  insertion: Insertion,
+  queryRunner: QueryRunner,
+): Promise<(ObjectLiteral | undefined)[]> {
+  const { table, entities } = insertion;
+  const { driver } = table.dataSource;
+  const wanted = entities.map((entity, index) => ({ entity, index }));
+  const rows = await searchRows(insertion, wanted, queryRunner);
+  const columns = keyColumnsOf(table);
+  return entities.map((_, index) => {
+    const row = rows.get(index);
+    if (!row) return undefined;
+    const keys = columns.map((column) =>
+      column.createValueMap(driver.prepareHydratedValue(row[column.databaseName], column)),
+    );
+    return queryRunner.manager.merge(table.metadata.target, {}, ...keys);
+  });
 }
 
 /** A unique key singles out a row only if the entity has a value for each of its columns. */

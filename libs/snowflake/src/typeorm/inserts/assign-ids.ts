@@ -1,11 +1,11 @@
 import type { DataSource, ObjectLiteral, QueryRunner } from 'typeorm';
-import { SnowflakeError } from '../id/error.js';
-import { toId } from '../id/to-id.js';
-import { isMysql } from './dialect.js';
-import { findIdSource } from './generators.js';
-import { checkFits, type IdColumn, type SnowflakeEntity } from './id-columns.js';
-import { fromBigInt, type IdValue } from './id-value.js';
-import { defaultsToNextId, selectNextIds } from './next-id.js';
+import { SnowflakeError } from '../../id/error.js';
+import { toId } from '../../id/to-id.js';
+import { isMysql, isPostgres } from '../dialect.js';
+import { findIdSource } from '../start-up/find-generator.js';
+import { checkFits, type IdColumn, type SnowflakeEntity } from '../id-columns.js';
+import { fromBigInt, type IdValue } from '../id-value.js';
+import { defaultsToNextId, selectNextIds } from '../next-id.js';
 
 /** The place for one new ID: one generated column of one entity. */
 export interface Cell {
@@ -100,8 +100,7 @@ function write({ id, entity }: Cell, bits: bigint): IdValue {
 
 function noGenerator(owner: string, dataSource: DataSource): SnowflakeError {
   let options = '{ workerId }';
-  if (dataSource.options.type === 'postgres')
-    options = '{ store: postgresStore({ connectionString }) }';
+  if (isPostgres(dataSource)) options = '{ store: postgresStore({ connectionString }) }';
   if (isMysql(dataSource)) options = '{ store: mysqlStore({ uri }) }';
   return new SnowflakeError(
     'NO_GENERATOR',

@@ -1,6 +1,13 @@
-import type { ObjectLiteral } from 'typeorm';
+import type { ObjectLiteral, QueryRunner } from 'typeorm';
+import type { QueryExpressionMap } from 'typeorm/query-builder/QueryExpressionMap.js';
 import type { Cell } from './assign-ids.js';
-import type { ColumnMetadata, SnowflakeEntity } from './id-columns.js';
+import type { ColumnMetadata, SnowflakeEntity } from '../id-columns.js';
+
+/** The part of `ReturningResultsEntityUpdator` that is used here. */
+export interface Updator {
+  expressionMap: QueryExpressionMap;
+  queryRunner: QueryRunner;
+}
 
 /** What an insert does about a row that exists already. */
 export interface Conflict {
@@ -22,4 +29,8 @@ export interface Insertion {
   uncertain: boolean;
   /** The columns that tell rows with the same IDs apart. */
   tieBreakers: ColumnMetadata[];
+}
+
+export function newIdsOf({ assigned }: Insertion): Set<unknown> {
+  return new Set(assigned.map(({ id, entity }) => id.column.getEntityValue(entity)));
 }

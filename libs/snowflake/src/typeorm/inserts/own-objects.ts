@@ -1,5 +1,5 @@
 import type { EntityMetadata, ObjectLiteral } from 'typeorm';
-import type { SnowflakeEntity } from './id-columns.js';
+import type { SnowflakeEntity } from '../id-columns.js';
 
 type Own = (object: ObjectLiteral) => ObjectLiteral;
 
@@ -8,19 +8,19 @@ const inUse = new Set<ObjectLiteral>();
 
 /**
  * An object can hold the ID of only one row. Two rows may share an object, in one batch or in
- * concurrent calls. So `claim` returns the object the first time, and a copy after that. Call
- * `release` when the insert is over.
+ * concurrent calls. So `borrow` returns the object the first time, and a copy after that. Call
+ * `giveBack` when the insert is over.
  */
-export function startClaims(): { claim: Own; release: () => void } {
-  const claimed: ObjectLiteral[] = [];
+export function startBorrowing(): { borrow: Own; giveBack: () => void } {
+  const borrowed: ObjectLiteral[] = [];
   return {
-    claim: (object) => {
+    borrow: (object) => {
       const own = inUse.has(object) ? copyOf(object) : object;
       inUse.add(own);
-      claimed.push(own);
+      borrowed.push(own);
       return own;
     },
-    release: () => claimed.forEach((object) => inUse.delete(object)),
+    giveBack: () => borrowed.forEach((object) => inUse.delete(object)),
   };
 }
 

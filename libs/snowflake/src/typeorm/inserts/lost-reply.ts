@@ -1,5 +1,5 @@
 import type { DataSource } from 'typeorm';
-import { isMysql } from './dialect.js';
+import { isMysql, isPostgres } from '../dialect.js';
 
 interface DriverError {
   /** `pg` sets these two on an error that the server sent. */
@@ -22,7 +22,7 @@ export function replyWasLost(error: unknown, dataSource: DataSource): boolean {
   const { driverError } = Object(error) as { driverError?: DriverError };
   if (!driverError) return false;
   const { severity, code = '', sqlState, errno } = driverError;
-  if (dataSource.options.type === 'postgres') return !severity || CONNECTION_ENDED.test(code);
+  if (isPostgres(dataSource)) return !severity || CONNECTION_ENDED.test(code);
   if (!isMysql(dataSource)) return false;
   return !sqlState || CONNECTION_ENDED.test(sqlState) || errno === CONNECTION_KILLED;
 }

@@ -2,8 +2,9 @@ import type { ObjectLiteral, QueryRunner } from 'typeorm';
 import type { QueryExpressionMap } from 'typeorm/query-builder/QueryExpressionMap.js';
 import { SnowflakeError } from '../../id/error.js';
 import { isMysql } from '../dialect.js';
-import type { ColumnMetadata, SnowflakeEntity } from '../id-columns.js';
-import type { Insertion } from '../insertion.js';
+import type { SnowflakeEntity } from '../id-columns.js';
+import { defaultsToNextId } from '../next-id.js';
+import type { Insertion } from './insertion.js';
 
 /** The part of `InsertQueryBuilder` that is used here. */
 export interface Builder {
@@ -39,7 +40,7 @@ export function adaptStatement(builder: Builder, insertion: Insertion): () => vo
 export function checkSelectSuppliesIds(query: QueryExpressionMap, table: SnowflakeEntity): void {
   const { insertColumns } = query;
   const missing = table.generated.find(
-    ({ column }) => !insertColumns.includes(column.propertyPath) && !hasNextIdDefault(column),
+    (id) => !insertColumns.includes(id.column.propertyPath) && !defaultsToNextId(id),
   );
   if (insertColumns.length === 0 || !missing) return;
   throw new SnowflakeError(
@@ -48,10 +49,6 @@ export function checkSelectSuppliesIds(query: QueryExpressionMap, table: Snowfla
       'Select a value for it, load the rows and insert those, or give the column ' +
       "`default: () => 'snowflake_id.next_id()'`.",
   );
-}
-
-function hasNextIdDefault({ default: sql }: ColumnMetadata): boolean {
-  return typeof sql === 'function' && /\bnext_id\b/i.test(sql());
 }
 
 function pathsOf({ generated }: SnowflakeEntity): string[] {

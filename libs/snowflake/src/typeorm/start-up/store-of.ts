@@ -2,17 +2,10 @@ import type pg from 'pg';
 import type { DataSource } from 'typeorm';
 import type { MysqlDriver } from 'typeorm/driver/mysql/MysqlDriver.js';
 import type { PostgresDriver } from 'typeorm/driver/postgres/PostgresDriver.js';
-import type { LeaseStore } from '../lease/store.js';
-import { mysqlStoreWith } from '../stores/mysql.js';
-import { postgresStoreWith } from '../stores/postgres.js';
-
-export function isPostgres({ options }: DataSource): boolean {
-  return options.type === 'postgres';
-}
-
-export function canLease(dataSource: DataSource): boolean {
-  return ['postgres', 'mysql', 'mariadb'].includes(dataSource.options.type);
-}
+import type { LeaseStore } from '../../lease/store.js';
+import { mysqlStoreWith } from '../../stores/mysql.js';
+import { postgresStoreWith } from '../../stores/postgres.js';
+import { isPostgres } from '../dialect.js';
 
 /** A store that connects as the DataSource does, but apart from its pool. */
 export function storeOf(dataSource: DataSource): LeaseStore {

@@ -8,9 +8,9 @@ import {
   forgetIds,
   unassignIds,
   unstoredAmong,
-} from '../assign-ids.js';
+} from './assign-ids.js';
 import { type SnowflakeEntity, snowflakeEntities } from '../id-columns.js';
-import { copyOf, ownEmbedded, startClaims } from '../own-rows.js';
+import { copyOf, ownEmbedded, startBorrowing } from './own-objects.js';
 
 interface Executor {
   queryRunner: QueryRunner;
@@ -54,13 +54,13 @@ async function saveWithIds(
   subjects: Subject[],
   execute: Execute,
 ): Promise<void> {
-  const { claim, release } = startClaims();
+  const { borrow, giveBack } = startBorrowing();
   const rollsBackOnFailure =
     executor.plannedOutsideTransaction && executor.queryRunner.isTransactionActive;
   let assigned: Assignment[] = [];
   try {
     for (const subject of subjects) {
-      subject.entity = ownEmbedded(tableOf(subject), claim(subject.entity!), claim);
+      subject.entity = ownEmbedded(tableOf(subject), borrow(subject.entity!), borrow);
       dropIdsOfEarlierChunks(subject);
     }
     const cells = subjects.map((subject) => emptyCells(tableOf(subject), subject.entity!));
@@ -76,7 +76,7 @@ async function saveWithIds(
     throw error;
   } finally {
     forgetIds(assigned);
-    release();
+    giveBack();
   }
 }
 

@@ -1,6 +1,7 @@
 import type { ObjectLiteral } from 'typeorm';
-import { type ColumnMetadata, idsOf, type SnowflakeEntity } from './id-columns.js';
-import { asType } from './id-value.js';
+import { type ColumnMetadata, idsOf, type SnowflakeEntity } from '../../id-columns.js';
+import { asType } from '../../id-value.js';
+import type { Insertion } from '../insertion.js';
 
 export function idsIn({ generated }: SnowflakeEntity, row: ObjectLiteral): unknown[] {
   return generated.map(({ column, type, owner }) => asType(type, row[column.databaseName], owner));
@@ -28,14 +29,12 @@ export function tieBreakersOf(table: SnowflakeEntity, entities: ObjectLiteral[])
  * does, it goes to the first that agrees in the primary key, or else simply to the first.
  */
 export function handOutRows(
-  table: SnowflakeEntity,
-  entities: ObjectLiteral[],
+  { table, entities, tieBreakers }: Insertion,
   found: (unknown[] | undefined)[],
   rows: ObjectLiteral[],
-  tieBreakers: ColumnMetadata[],
 ): (ObjectLiteral | undefined)[] {
   const { driver } = table.dataSource;
-  const handed: (ObjectLiteral | undefined)[] = [];
+  const handed = entities.map((): ObjectLiteral | undefined => undefined);
   const left = new Set(rows);
   for (const columns of [tieBreakers, tieBreakers.filter(({ isPrimary }) => isPrimary), []]) {
     const byKey = new Map<string, ObjectLiteral>();

@@ -2,7 +2,7 @@ import type { QueryExpressionMap } from 'typeorm/query-builder/QueryExpressionMa
 import { SnowflakeError } from '../../id/error.js';
 import { isMysql } from '../dialect.js';
 import type { ColumnMetadata } from '../id-columns.js';
-import type { Conflict } from '../insertion.js';
+import type { Conflict } from './insertion.js';
 
 /** Reads the ON CONFLICT clause of an insert, if it has one. */
 export function conflictOf(query: QueryExpressionMap, rowCount: number): Conflict | undefined {

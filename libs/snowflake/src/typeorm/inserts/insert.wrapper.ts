@@ -8,16 +8,15 @@ import {
   markStored,
   unassignIds,
   unstoredAmong,
-} from '../assign-ids.js';
-import { countedId } from '../counted-rows.js';
-import { tieBreakersOf } from '../hand-out-rows.js';
+} from './assign-ids.js';
+import { countedId } from './rows/reply.js';
+import { tieBreakersOf } from './rows/hand-out.js';
 import { idsOf, setIds, type SnowflakeEntity, snowflakeEntities } from '../id-columns.js';
-import type { Insertion } from '../insertion.js';
-import { replyWasLost } from '../lost-reply.js';
-import { matchRows } from '../match-rows.js';
-import { copyOf, ownEmbedded, startClaims } from '../own-rows.js';
+import type { Insertion, Updator } from './insertion.js';
+import { replyWasLost } from './lost-reply.js';
+import { matchReturnedRows, readRowsBack } from './rows/pipeline.js';
+import { copyOf, ownEmbedded, startBorrowing } from './own-objects.js';
 import { conflictOf } from './conflict.js';
-import { readBack, type Updator } from './read-back.js';
 import { adaptStatement, type Builder, checkSelectSuppliesIds } from './statement.js';
 
 type Execute = (this: Builder) => Promise<InsertResult>;
@@ -45,13 +44,13 @@ async function insertWithIds(
     checkSelectSuppliesIds(query, table);
     return execute.call(builder);
   }
-  const { claim, release } = startClaims();
-  const take = query.updateEntity ? claim : copyOf;
+  const { borrow, giveBack } = startBorrowing();
+  const take = query.updateEntity ? borrow : copyOf;
   try {
     const entities = builder.getValueSets().map((row) => ownEmbedded(table, take(row), take));
     return await insertRows(builder, table, entities, execute);
   } finally {
-    release();
+    giveBack();
   }
 }
 
@@ -103,21 +102,16 @@ function listIds(result: InsertResult, { table, entities, assigned }: Insertion)
   result.generatedMaps.forEach((map, index) => setIds(table, map, idsOf(table, entities[index])));
 }
 
-/**
- * Runs after the statement and before the listeners. Here TypeORM copies the nth returned row into
- * the nth entity, which goes wrong once a row is skipped. So this first works out which row belongs
- * to which entity.
- */
+/** Runs after the statement and before the listeners, and gives each entity its own row. */
 export function aroundEntityUpdate(update: Update): Update {
   return function (result, entities) {
     const insertion = insertions.get(this.expressionMap) ?? countedInsertion(this, entities);
     if (!insertion) return update.call(this, result, entities);
     const { table, uncertain } = insertion;
     markStored(table, entities);
-    if (!table.canReturn) return readBack(this, insertion, result);
-    return uncertain
-      ? updateMatched(this, insertion, result, update)
-      : update.call(this, result, entities);
+    if (!table.canReturn) return readRowsBack(this, insertion, result);
+    const copyRows = (): Promise<void> => update.call(this, result, entities);
+    return uncertain ? matchReturnedRows(this, insertion, result, copyRows) : copyRows();
   };
 }
 
@@ -129,23 +123,4 @@ function countedInsertion(
   const table = snowflakeEntities.get(expressionMap.mainAlias!.metadata);
   if (!table || table.canReturn || !countedId(table)) return undefined;
   return { table, entities, assigned: [], conflict: undefined, uncertain: false, tieBreakers: [] };
-}
-
-async function updateMatched(
-  updator: Updator,
-  insertion: Insertion,
-  result: InsertResult,
-  update: Update,
-): Promise<void> {
-  const { table, entities } = insertion;
-  const rows = result.raw as ObjectLiteral[];
-  const matches = await matchRows(insertion, rows, updator.queryRunner);
-  result.raw = matches.map((match) => match.returned);
-  await update.call(updator, result, entities);
-  result.raw = rows;
-  entities.forEach((entity, index) => {
-    setIds(table, entity, matches[index].ids);
-    setIds(table, result.generatedMaps[index], matches[index].ids);
-    result.identifiers[index] = table.metadata.getEntityIdMap(entity)!;
-  });
 }

@@ -1,4 +1,22 @@
-import type { AppProvider } from '../generator/orm-plugin.js';
+import type { DataSource } from 'typeorm';
+
+const DATABASE_OPTIONS = ['type', 'url', 'host', 'port', 'socketPath', 'database', 'replication'];
+
+/** One provider of a Nest app. */
+export interface AppProvider {
+  readonly token: unknown;
+  /** The tokens that its factory waits for. */
+  readonly injects: unknown[];
+  /** The provider's value, once it is built. */
+  instance(): unknown;
+  /** Resolves when the provider is built, and rejects if it cannot be. */
+  built(): Promise<unknown>;
+}
+
+/** The part of a DataSource that is needed here. It keeps TypeORM out of the published types. */
+export interface DataSourceLike {
+  readonly options: object;
+}
 
 /**
  * Lists an app's DataSource providers: the default one first, and the others by name. The order of
@@ -15,6 +33,19 @@ export function dataSourceProviders(all: AppProvider[]): AppProvider[] {
 export function hasName({ token }: AppProvider, name: unknown): boolean {
   if (name === 'default') return isDataSourceClass(token);
   return typeof name === 'string' && token === `${name}DataSource`;
+}
+
+export function isDataSource(value: unknown): value is DataSource {
+  // Reading the descriptor leaves alone any provider that is a proxy with traps of its own.
+  const mark = Object.getOwnPropertyDescriptor(Object(value), '@instanceof');
+  return mark?.value === Symbol.for('DataSource');
+}
+
+export function sameDatabase(
+  { options: a }: DataSourceLike,
+  { options: b }: DataSourceLike,
+): boolean {
+  return DATABASE_OPTIONS.every((name) => Reflect.get(a, name) === Reflect.get(b, name));
 }
 
 /**

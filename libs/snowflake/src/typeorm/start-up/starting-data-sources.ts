@@ -1,7 +1,5 @@
-import type { AppProvider } from '../generator/orm-plugin.js';
-import { SnowflakeError } from '../id/error.js';
-import { hasName } from './data-source-providers.js';
-import type { DataSourceLike } from './generators.js';
+import { SnowflakeError } from '../../id/error.js';
+import { type AppProvider, type DataSourceLike, hasName } from './providers.js';
 
 /** How long a migration's insert waits for the app's other DataSources to connect. */
 const PATIENCE_MS = 15_000;
@@ -18,17 +16,10 @@ export class StartingDataSources {
   /** How many providers are still being built. */
   pending = 0;
   readonly #shown = new Map<AppProvider, Deferred>();
-  #unnamed = deferred();
+  readonly #unnamed = deferred();
 
-  watch(provider: AppProvider): void {
-    if (this.#shown.has(provider)) return;
-    const shown = deferred();
-    this.#shown.set(provider, shown);
-    this.pending++;
-    void provider
-      .built()
-      .then(shown.resolve, shown.reject)
-      .finally(() => this.pending--);
+  constructor(providers: AppProvider[]) {
+    for (const provider of providers) this.#watch(provider);
   }
 
   noteInsert(dataSource: DataSourceLike): void {
@@ -38,7 +29,7 @@ export class StartingDataSources {
   }
 
   async dataSourceOf(provider: AppProvider, isChosen: boolean): Promise<unknown> {
-    const shown = this.#shown.get(provider)!.promise;
+    const shown = (this.#shown.get(provider) ?? this.#watch(provider)).promise;
     const dataSource = await Promise.race([shown, this.#unnamed.promise]);
     // If one provider injects another, as an alias does, the two never start at the same time. So
     // neither waits for the other here.
@@ -53,6 +44,17 @@ export class StartingDataSources {
     });
     const lastLeft = Promise.all(others).then(() => dataSource);
     return Promise.race([shown, lastLeft, impatience]).finally(() => clearTimeout(timer));
+  }
+
+  #watch(provider: AppProvider): Deferred {
+    const shown = deferred();
+    this.#shown.set(provider, shown);
+    this.pending++;
+    void provider
+      .built()
+      .then(shown.resolve, shown.reject)
+      .finally(() => this.pending--);
+    return shown;
   }
 }
 

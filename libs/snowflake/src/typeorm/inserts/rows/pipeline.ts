@@ -1,0 +1,71 @@
+import type { InsertResult, ObjectLiteral } from 'typeorm';
+import { setIds } from '../../id-columns.js';
+import type { Insertion, Updator } from '../insertion.js';
+import { handOutRows, idsIn } from './hand-out.js';
+import { loadDefaults } from './load-defaults.js';
+import { idsInReply, keysInReply } from './reply.js';
+import { searchKeys, searchRows } from './search.js';
+
+/*
+ * After an insert, TypeORM copies the nth row into the nth entity. That goes wrong once a row is
+ * skipped, updated, or read back in the order of its key. So each entity's row is found here:
+ *
+ * 1. reply.ts tells which rows the reply identifies by itself.
+ * 2. search.ts asks the database for the others, with the query in select.ts.
+ * 3. Each entity gets its row's values: from hand-out.ts, or else from load-defaults.ts.
+ */
+
+/** For a database with RETURNING. `copyRows` is TypeORM's copy of `result.raw` into the entities. */
+export async function matchReturnedRows(
+  { queryRunner }: Updator,
+  insertion: Insertion,
+  result: InsertResult,
+  copyRows: () => Promise<void>,
+): Promise<void> {
+  const { table, entities } = insertion;
+  const returned = result.raw as ObjectLiteral[];
+  const ids = idsInReply(insertion, returned);
+
+  const wanted = entities.flatMap((entity, index) => (ids[index] ? [] : { entity, index }));
+  for (const [index, row] of await searchRows(insertion, wanted, queryRunner)) {
+    ids[index] = idsIn(table, row);
+  }
+
+  if (returned.length !== entities.length) result.raw = handOutRows(insertion, ids, returned);
+  await copyRows();
+  result.raw = returned;
+  entities.forEach((entity, index) => {
+    setIds(table, entity, ids[index]);
+    setIds(table, result.generatedMaps[index], ids[index]);
+    result.identifiers[index] = table.metadata.getEntityIdMap(entity)!;
+  });
+}
+
+/** For a database with no RETURNING. */
+export async function readRowsBack(
+  updator: Updator,
+  insertion: Insertion,
+  result: InsertResult,
+): Promise<void> {
+  const { table, entities } = insertion;
+  const { metadata } = table;
+  const { queryRunner } = updator;
+  const { manager } = queryRunner;
+  const keys =
+    keysInReply(updator, insertion, result) ?? (await searchKeys(insertion, queryRunner));
+
+  entities.forEach((entity, index) => {
+    if (keys[index]) manager.merge(metadata.target, entity, keys[index]);
+    else setIds(table, entity);
+  });
+  const stored = entities.filter((entity, index) => keys[index] && metadata.hasId(entity));
+  const defaults = await loadDefaults(table, stored, queryRunner);
+
+  entities.forEach((entity, index) => {
+    const values = defaults.get(entity) ?? {};
+    const generated = manager.merge(metadata.target, keys[index] ?? {}, values);
+    manager.merge(metadata.target, entity, values);
+    result.generatedMaps.push(generated);
+    result.identifiers.push(metadata.getEntityIdMap(entity)!);
+  });
+}

@@ -1,0 +1,61 @@
+import type { DataSource } from 'typeorm';
+import type { IdGenerator } from '../../generator/id-generator.js';
+import type { Layout } from '../../id/layout.js';
+import { checkFits, snowflakeEntities } from '../id-columns.js';
+import { registerApp, type RunningApp } from './find-generator.js';
+import { findStore, type FoundStore } from './find-store.js';
+import {
+  type AppProvider,
+  type DataSourceLike,
+  dataSourceProviders,
+  isDataSource,
+} from './providers.js';
+import { StartingDataSources } from './starting-data-sources.js';
+
+export type { AppProvider };
+
+/** Joins one Nest app to its DataSources. It does not load TypeORM, which the app may not have. */
+export class NestApp implements RunningApp {
+  /** Set from the options, so that it is known before the generator has started. */
+  layout: Layout | undefined;
+  /** Stops giving IDs from the app's generator to inserts. */
+  readonly detach = registerApp(this);
+  readonly #providers: AppProvider[];
+  readonly #generator: Promise<IdGenerator>;
+  readonly #starting: StartingDataSources;
+  #found: FoundStore | undefined;
+
+  constructor(providers: AppProvider[], generator: Promise<IdGenerator>) {
+    this.#providers = providers;
+    this.#generator = generator;
+    this.#starting = new StartingDataSources(dataSourceProviders(providers));
+  }
+
+  get connecting(): boolean {
+    return this.#starting.pending > 0;
+  }
+
+  dataSources(): DataSource[] {
+    return this.#providers.map((provider) => provider.instance()).filter(isDataSource);
+  }
+
+  async findStore(choice: unknown): Promise<FoundStore['store']> {
+    this.#found = await findStore(this.#providers, this.#starting, choice);
+    return this.#found.store;
+  }
+
+  generatorFor(dataSource: DataSourceLike): Promise<IdGenerator> {
+    const isMigrating = this.connecting && !this.dataSources().some((it) => it === dataSource);
+    if (isMigrating) this.#starting.noteInsert(dataSource);
+    return this.#generator;
+  }
+
+  /** Throws if the app is set up wrongly. Call it after every provider has been built. */
+  check(): void {
+    for (const metadata of this.dataSources().flatMap((it) => it.entityMetadatas)) {
+      const generated = snowflakeEntities.get(metadata)?.generated ?? [];
+      for (const id of generated) if (this.layout) checkFits(id, this.layout);
+    }
+    this.#found?.confirm();
+  }
+}
