@@ -81,7 +81,7 @@ for (const { program, dialects } of SERVERS) {
         const { next, rows, before } = await upgrade({ id: counted('bigint') }, { id: snowflake });
         const outcome = await next.synchronize().catch((error) => error.message);
         expect(outcome).toEqual(
-          onMysql ? expect.stringMatching(/bigint AUTO_INCREMENT.*migrating-mysql\.md/) : undefined,
+          onMysql ? expect.stringMatching(/bigint AUTO_INCREMENT.*migrating\.md/) : undefined,
         );
         expect(await rows()).toEqual(before);
       });

@@ -1,9 +1,9 @@
 import { expect, it } from '@jest/globals';
-import { describeWith } from '../support/describe-with.js';
-import { query } from '../support/postgres.js';
-import { eventually } from '../support/processes.js';
-import { migrate, plan, psql, useServer } from './database.js';
-import { blockOf } from './page.js';
+import { describeWith } from '../../support/describe-with.js';
+import { query } from '../../support/postgres.js';
+import { eventually } from '../../support/processes.js';
+import { migrate, plan, psql, useServer } from '../database.js';
+import { blocksOf, codeOf } from './page.js';
 
 const ADD_ORDER = `WITH added AS (INSERT INTO orders (name) VALUES ('new') RETURNING id)
   INSERT INTO items SELECT id, md5(id::text) FROM added; UPDATE orders SET name = name || '!'`;
@@ -41,6 +41,26 @@ describeWith('postgresql')('a published table', () => {
     await query(subscriber, 'DROP SUBSCRIPTION shop');
   });
 
+  it('can be left for a subscriber that was widened meanwhile', async () => {
+    const { publisher, subscriber, expectToFollow } = await replicated('serial', 'int');
+    await migrate(subscriber, 'widen', ['orders']);
+    await expectToFollow();
+    await query(subscriber, 'DROP SUBSCRIPTION shop');
+    await query(subscriber, codeOf('If widen takes too long', 'SELECT setval'));
+    await query(subscriber, ADD_ORDER);
+    await migrate(subscriber, 'switch', ['orders']);
+    await query(subscriber, ADD_ORDER);
+    const idsIn = async (url: string) => (await query(url, ROWS)).map(({ id }) => id);
+    expect(await idsIn(publisher)).toEqual(['1', '2', '3']);
+    expect((await idsIn(subscriber)).sort((a, b) => a - b)).toEqual([
+      '1',
+      '2',
+      '3',
+      '4',
+      expect.stringMatching(/^\d{19}$/),
+    ]);
+  });
+
   it('reaches it again after rekey, by the steps in the docs', async () => {
     const { publisher, subscriber, expectToFollow } = await replicated(
       'uuid DEFAULT gen_random_uuid()',
@@ -50,7 +70,7 @@ describeWith('postgresql')('a published table', () => {
     expect(await migrate(publisher, 'rekey', ['orders'])).toMatch(/copy these.*\n-- +shop\n/);
     await psql(
       subscriber,
-      blockOf('Logical replication', 'sql').replace('<the publisher>', publisher),
+      blocksOf('Logical replication', 'sql')[0].replace('<the publisher>', publisher),
     );
     await expectToFollow();
   });

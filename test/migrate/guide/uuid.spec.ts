@@ -1,0 +1,95 @@
+import { expect, it } from '@jest/globals';
+import { createdBetween } from 'nestjs-snowflake-id/typeorm';
+import { describeWith } from '../../support/describe-with.js';
+import { SERVERS, useDatabases } from '../../typeorm/databases.js';
+import { psql, schemaOf } from '../database.js';
+import { blocksOf, follow, rowsOf } from './page.js';
+import { releasesFor, useCopies, withProperties } from './shop.js';
+
+const start = useCopies();
+const CREATED_AT = "@CreateDateColumn({ name: 'created_at' }) createdAt!: Date;";
+
+const ROWS = `INSERT INTO orders (id, name, created_at) VALUES
+  ('f0000000-0000-4000-8000-000000000001', 'ancient', '1960-01-01'),
+  ('e0000000-0000-4000-8000-000000000002', 'june a', '2024-06-05'),
+  ('d0000000-0000-4000-8000-000000000003', 'june b', '2024-06-05'),
+  ('c0000000-0000-4000-8000-000000000004', 'july', '2024-07-01'),
+  ('b0000000-0000-4000-8000-000000000005', 'future', '2099-01-01');
+  INSERT INTO items (order_id) SELECT id FROM orders`;
+
+const linksBy = (uuid: string) =>
+  `SELECT items.id, orders.${uuid} AS uuid, name, created_at
+   FROM items JOIN orders ON orders.id = order_id ORDER BY items.id`;
+
+/** The foreign key gets the name that the page's SQL has. */
+const named = (source: string) =>
+  source.replace(
+    "@JoinColumn({ name: 'order_id'",
+    "$&, foreignKeyConstraintName: 'items_order_id_fkey'",
+  );
+
+for (const { program, dialects } of SERVERS) {
+  describeWith(program)(`the guide's app with a UUID key, on ${program}`, () => {
+    const createDatabase = useDatabases(program);
+
+    it.each([...dialects])('is rekeyed, as %s', async (type) => {
+      const url = await createDatabase();
+      if (type !== 'postgres') {
+        // Many hosts allow no table without a primary key, even briefly.
+        const setting =
+          program === 'mysql-server' ? 'sql_require_primary_key' : 'innodb_force_primary_key';
+        await rowsOf(url, `SET GLOBAL ${setting} = ON`);
+      }
+      const releases = releasesFor(url);
+      const withUuids = releases.old
+        .replace(
+          '@PrimaryGeneratedColumn() id!: number',
+          "@PrimaryGeneratedColumn('uuid') id!: string",
+        )
+        .replace('orderId!: number', 'orderId!: string');
+      const old = await start(type, url, named(withProperties(withUuids, CREATED_AT)), {
+        synchronize: true,
+        uuidExtension: 'pgcrypto',
+        installExtensions: false,
+      });
+      await rowsOf(url, ROWS);
+      const links = await rowsOf(url, linksBy('id'));
+      const schema = type === 'postgres' && (await schemaOf(url));
+
+      await follow('1. Install', url);
+      expect(await follow('From a UUID key', url)).toMatch(/can be guessed/);
+      expect(await rowsOf(url, linksBy('legacy_id'))).toEqual(links);
+
+      const [uuid, varchar] = blocksOf('From a UUID key', 'ts')[0].split('\n');
+      const legacyId = type === 'mysql' ? varchar : uuid;
+      const copy = await start(
+        type,
+        url,
+        named(withProperties(releases.second, CREATED_AT, legacyId)),
+      );
+      // With the type `mysql` on MariaDB, TypeORM finds a change in every nullable column.
+      const misread = program === 'mariadb-server' && type === 'mysql';
+      expect(await copy.drift()).toEqual(
+        misread ? [expect.stringMatching(/CHANGE `legacy_id`/)] : [],
+      );
+
+      await copy.add('new');
+      const orders = copy.dataSource.getRepository<any>('orders');
+      const namesOf = async (where = {}) =>
+        (await orders.find({ where, order: { id: 'ASC' } })).map(({ name }) => name);
+      expect(await namesOf()).toEqual(['ancient', 'june b', 'june a', 'july', 'future', 'new']);
+      expect(await namesOf({ id: '1' })).toEqual(['ancient']);
+      expect(await namesOf({ id: createdBetween('2024-06-01', '2024-07-01') })).toHaveLength(2);
+      expect(await namesOf({ legacyId: links[0].uuid })).toEqual([links[0].name]);
+      await expect(copy.rename(links[0].uuid, 'by its UUID')).rejects.toThrow(/ID/);
+      if (type !== 'postgres') return;
+
+      await psql(url, blocksOf('Back from rekey', 'sql')[0]);
+      expect(await rowsOf(url, linksBy('id'))).toEqual([
+        ...links,
+        expect.objectContaining({ name: 'new', uuid: expect.stringMatching(/^[\da-f-]{36}$/) }),
+      ]);
+      expect([await schemaOf(url), await old.drift()]).toEqual([schema, []]);
+    });
+  });
+}
