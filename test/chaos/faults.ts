@@ -22,7 +22,7 @@ export function faultsFor(server: StoreServer, pick: Pick): Fault[] {
   const { kind } = server.address;
   const aWhile = () => sleep(pick([200, 700, 1500, 2500]));
   // A store with no clock follows a leap, which would retire the worker ID for that long.
-  const hasClock = ['postgres', 'mysql', 'redis'].includes(kind);
+  const hasClock = ['postgres', 'mysql', 'mariadb', 'redis'].includes(kind);
   const steps = [-0.003, -0.5, -2, -5, -3600, 0.5, 2, hasClock ? YEAR_SECONDS : 3];
 
   const restart = (signal: NodeJS.Signals) => async (slot: Slot) => {

@@ -1,5 +1,5 @@
 // Failovers and restores of a real Postgres. This process and its servers run on one faked clock,
-// which is stepped to let a reserve close. Each generator has a connection of its own.
+// which is stepped to let the spares close. Each generator has a connection of its own.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { IdGenerator } from 'nestjs-snowflake-id/core';
 import { fakeClock } from '../support/fake-clock.js';
@@ -11,7 +11,7 @@ import { releasedLibrary } from '../support/released.js';
 export interface TrialsSetup {
   trials: number;
   clockFile: string;
-  /** Runs a release with no reserves instead, to show that the trials can find a duplicate. */
+  /** Runs a release with no spares instead, to show that the trials can find a duplicate. */
   released: boolean;
 }
 

@@ -24,18 +24,26 @@ const PARTS: Record<string, () => Promise<boolean[]>> = {
 };
 const NAMES = Object.keys(PARTS);
 
-const { long, store, part, seed, released } = new Command('npm run test:chaos --')
+const { long, store, part, seed, lazy, released } = new Command('npm run test:chaos --')
   .description('Runs real processes against real stores under faults, and checks every ID.')
   .option('--long', 'the full size: 100 million IDs and 200 faults on each store, and so on')
   .addOption(new Option('--store <stores...>').choices(KINDS).default(BUILT_IN))
   .addOption(new Option('--part <parts...>').choices(NAMES).default(NAMES))
   .option('--seed <number>', 'chooses the faults', Number, 1)
+  .option('--lazy <number>', 'how many of the five hosts in "faults" are lazy', Number, 3)
   .option(
     '--released',
-    'runs "losses" on the release of format 1, which has no reserves and must fail',
+    'runs "losses" on the release of format 1, which has no spare worker IDs and must fail',
   )
   .parse()
-  .opts<{ long?: true; store: StoreKind[]; part: string[]; seed: number; released?: true }>();
+  .opts<{
+    long?: true;
+    store: StoreKind[];
+    part: string[];
+    seed: number;
+    lazy: number;
+    released?: true;
+  }>();
 const size = long ? LONG : SHORT;
 
 const tally = (names: string[]) =>
@@ -49,7 +57,7 @@ async function onPostgres(check: () => Promise<boolean>) {
 async function faults() {
   const verdicts = [];
   for (const kind of store.filter((it) => installed('libfaketime', ...STORE_PROGRAMS[it]))) {
-    const result = await runChaos(kind, { ...size, seed });
+    const result = await runChaos(kind, { ...size, seed, lazyHosts: lazy });
     const { ids, faults, processes, duplicates, backwards, crashes, events } = result;
     console.log(
       `${kind}: ${ids.toLocaleString('en')} IDs, ${faults.length} faults, ${processes} processes; ` +

@@ -18,6 +18,7 @@ export interface Goal {
   ids: number;
   faults: number;
   seed: number;
+  lazyHosts: number;
 }
 
 export async function runChaos(kind: StoreKind, goal: Goal) {
@@ -25,8 +26,9 @@ export async function runChaos(kind: StoreKind, goal: Goal) {
   const server = await startStore(kind, 3);
   const slots: Slot[] = [];
   try {
-    const options = { workerIdRange: [0, WORKER_IDS - 1], leaseMs: 1000 } as const;
     while (slots.length < HOSTS) {
+      const lazy = slots.length < goal.lazyHosts;
+      const options = { workerIdRange: [0, WORKER_IDS - 1], leaseMs: 1000, lazy } as const;
       slots.push(await Slot.start(join(folder, `host${slots.length}`), server.address, options));
     }
     await allWorkerIdsIssue(slots);

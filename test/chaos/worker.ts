@@ -10,6 +10,8 @@ export interface WorkerSetup {
   file: string;
 }
 
+const ROUNDS_BETWEEN_RESTS = 1000;
+
 const { address, options, file } = JSON.parse(process.argv[2]) as WorkerSetup;
 const log = openSync(file, 'a');
 const store = await openStore(address);
@@ -26,10 +28,16 @@ const ids = started;
 ids.on('*', ({ name }) => process.send?.(name));
 process.once('SIGTERM', () => void ids.close());
 
+const record = (taken: bigint[]) => writeSync(log, BigInt64Array.from(taken));
 const takes = [() => [ids.nextId()], () => [BigInt(ids.nextString())], () => ids.nextIds(400)];
-while (ids.status().state !== 'closed') {
+for (let round = 1; ids.status().state !== 'closed'; round++) {
   try {
-    for (const take of takes) writeSync(log, BigInt64Array.from(take()));
+    if (options.lazy && round % ROUNDS_BETWEEN_RESTS === 0) {
+      // About as long as it takes to go idle, so that the call comes before, during or after that.
+      await sleep(options.leaseMs! * (0.9 + Math.random()));
+      record(await ids.nextIdsAsync(400));
+    }
+    for (const take of takes) record(take());
   } catch (error) {
     tolerate(error);
   }

@@ -157,6 +157,7 @@ describe.each(ADAPTERS)('Availability on %s', (adapter) => {
 
   it.each([
     ['ready', 200, 'up'],
+    ['idle', 200, 'up'],
     ['degraded', 200, 'up'],
     ['unavailable', 503, 'down'],
     ['closed', 503, 'down'],

@@ -17,6 +17,7 @@ const RELEASED = `
   const store = await {
     local: () => core.localStore({ stateDir }),
     postgres: async () => (await load(kind)).postgresStore({ connectionString: \`postgres://postgres@\${host}/postgres\` }),
+    mysql: async () => (await load(kind)).mysqlStore({ uri: \`mysql://root@\${host}/app\` }),
     etcd: async () => (await load(kind)).etcdStore({ hosts: host }),
     zookeeper: async () => (await load(kind)).zookeeperStore({ connectionString: host }),
   }[kind]();
@@ -33,7 +34,7 @@ it.each(Object.keys(LOSSES))('repeats no ID in a pool of both when %s', async (l
   expect(ids).toBeGreaterThan(800);
 });
 
-for (const name of ['postgres', 'etcd', 'zookeeper', 'local'] as const) {
+for (const name of ['postgres', 'mysql', 'etcd', 'zookeeper', 'local'] as const) {
   describeWith(...stores.STORE_PROGRAMS[name])(`a rollout on the ${name} store`, () => {
     let server: stores.StoreServer;
     beforeAll(async () => void (server = await stores.startStore(name)));
@@ -65,12 +66,30 @@ for (const name of ['postgres', 'etcd', 'zookeeper', 'local'] as const) {
       }
     });
 
-    it.each([1, 2] as const)('starts above what a crash left in format %d', async (format) => {
-      const options = { namespace: `crashed-${format}`, workerId: 4, leaseMs: 2000 };
+    it('lends the worker ID of an idle lazy process to the last release', async () => {
+      const options = { namespace: 'lent', workerIdRange: [0, 1] };
+      const neighbour = await run(RELEASED, options);
+      const lazy = await run(PRESENT, { ...options, lazy: true, leaseMs: 1000 });
+      expect(lazy.workerId).not.toBe(neighbour.workerId);
+
+      const borrower = await run(RELEASED, options);
+      expect(borrower.workerId).toBe(lazy.workerId);
+      expect(borrower.first).toBeGreaterThan(lazy.first);
+      const again = lazy.take();
+      const last = await borrower.take();
+      expect(await borrower.close()).toBe(0);
+      expect(await again).toBeGreaterThan(last);
+    });
+
+    // The release that wrote format 1 had no MySQL store.
+    const formats = name === 'mysql' ? ([2] as const) : ([1, 2] as const);
+    const crashes = formats.flatMap((format) => [false, true].map((lazy) => ({ format, lazy })));
+    it.each(crashes)('starts above what a crash left: %j', async ({ format, lazy }) => {
+      const options = { namespace: `crashed-${format}-${lazy}`, workerId: 4, leaseMs: 2000 };
       await stopProcess((await run(RELEASED, options, releasedLibrary(format))).child);
       const [record] = await listLeases(await stores.openStore(server.address), options.namespace);
       expect(record).toMatchObject({ workerId: 4, pid: expect.any(Number) });
-      const { first } = await run(PRESENT, options);
+      const { first } = await run(PRESENT, { ...options, lazy });
       expect(Number(first >> 22n) + 1288834974657).toBeGreaterThan(record.reservedUntil);
     });
   });

@@ -36,6 +36,18 @@ describe('snowflakeConfig', () => {
     expect(read({ SNOWFLAKE_WORKER_ID_RANGE: text })).toEqual({ workerIdRange: [0, 31] });
   });
 
+  it.each(['true', 'True', ' "1" ', 'yes', 'ON'])('reads %j as lazy', (text) => {
+    expect(read({ SNOWFLAKE_LAZY: text })).toEqual({ lazy: true });
+  });
+
+  it.each(['false', 'FALSE', '0', 'no', 'off'])('reads %j as not lazy', (text) => {
+    expect(read({ SNOWFLAKE_LAZY: text })).toEqual({ lazy: false });
+  });
+
+  it('refuses any other word for lazy', () => {
+    expect(() => read({ SNOWFLAKE_LAZY: 'maybe' })).toThrow(/SNOWFLAKE_LAZY .*true or false/);
+  });
+
   it('refuses a range with one end', () => {
     expect(() => read({ SNOWFLAKE_WORKER_ID_RANGE: '31' })).toThrow(/such as 0-511/);
   });

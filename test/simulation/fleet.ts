@@ -49,16 +49,20 @@ export class Fleet {
     leaseMs = this.pick([10_000, 60_000, 60_000, 600_000]),
     offset = this.pick([0, 0, -25_000, 25_000]),
     writeDelay = 0,
+    lazy = false,
   } = {}) {
     const machine = Object.assign(new Machine(this.world), { offset, writeDelay });
     // The ranges overlap without being the same.
     const workerIdRange = [LOWEST + this.pick([0, 0, 1]), HIGHEST] as const;
     const store = this.store.from(machine);
     const { Generator, Released } = this.subject;
-    const Version = Released ? this.pick([Generator, Released]) : Generator;
-    const generator = new Version({ store, workerIdRange, leaseMs, layout }, machine);
+    const Version = Released && !lazy ? this.pick([Generator, Released]) : Generator;
+    const generator = new Version(
+      { store, workerIdRange, leaseMs, layout, ...(lazy && { lazy }) },
+      machine,
+    );
     generator.on('*', () => {});
-    const member = { machine, generator, lastId: -1n, started: generator.start() };
+    const member = { machine, generator, lastId: -1n, resting: false, started: generator.start() };
     member.started.catch(() => {});
     this.members.push(member);
     return member;
@@ -98,7 +102,9 @@ export class Fleet {
   async work(seconds: number) {
     for (let second = 0; second < seconds; second++) {
       await this.world.pass(TICK_MS);
-      for (const member of this.members) if (member.machine.running) this.#takeId(member);
+      for (const member of this.members) {
+        if (member.machine.running && !member.resting) this.#takeId(member);
+      }
     }
   }
 
@@ -108,8 +114,10 @@ export class Fleet {
       id = member.generator.nextId();
     } catch (error) {
       if (!(error instanceof SnowflakeError && error.unavailable)) throw error;
-      const { failedRenewals } = member.generator.status().counters;
-      const undisturbed = member.lastId >= 0n && failedRenewals === 0 && !member.machine.wasPaused;
+      const { state, counters } = member.generator.status();
+      if (state === 'idle') return;
+      const undisturbed =
+        member.lastId >= 0n && counters.failedRenewals === 0 && !member.machine.wasPaused;
       if (undisturbed && member.machine.network === 'up' && error.code !== 'CLOSED') throw error;
       return;
     }

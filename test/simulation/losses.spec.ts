@@ -43,6 +43,11 @@ describe('finds a duplicate without the safeguard that', () => {
       { mayRenew: () => true },
       'holders sleep through a failover that forgets their successors',
     ],
+    [
+      'a lazy holder whose time ran out claims afresh',
+      { mayRenew: () => true },
+      'lazy holders sleep through a failover that forgets their successors',
+    ],
   ])('%s', async (_name, replaced, loss) => {
     const { failure } = await simulateLoss(
       { Generator: await generatorWith(replaced) },

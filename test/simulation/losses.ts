@@ -15,6 +15,16 @@ async function afterTheLoss(fleet: Fleet, forgotten: Member[], firstAfter = 0) {
   return newcomers;
 }
 
+async function sleepThroughFailover(fleet: Fleet, sleepers: Member[]) {
+  const replica = fleet.store.backUp();
+  for (const { machine } of sleepers) machine.pause(150_000);
+  await fleet.work(145);
+  const forgotten = await fleet.startThree();
+  fleet.store.restore(replica);
+  fleet.cutOff(forgotten);
+  await fleet.work(70);
+}
+
 export const LOSSES: Record<string, (fleet: Fleet) => Promise<unknown>> = {
   async 'a replica that lags is promoted'(fleet) {
     const old = await fleet.startThree();
@@ -96,14 +106,7 @@ export const LOSSES: Record<string, (fleet: Fleet) => Promise<unknown>> = {
   },
 
   async 'holders sleep through a failover that forgets their successors'(fleet) {
-    const sleepers = await fleet.startThree({ leaseMs: 10_000 });
-    const replica = fleet.store.backUp();
-    for (const { machine } of sleepers) machine.pause(150_000);
-    await fleet.work(145);
-    const forgotten = await fleet.startThree();
-    fleet.store.restore(replica);
-    fleet.cutOff(forgotten);
-    await fleet.work(70);
+    await sleepThroughFailover(fleet, await fleet.startThree({ leaseMs: 10_000 }));
   },
 
   async 'holders with slow clocks are cut off until a failover'(fleet) {
@@ -116,6 +119,32 @@ export const LOSSES: Record<string, (fleet: Fleet) => Promise<unknown>> = {
     fleet.cutOff(forgotten);
     for (const { machine } of slow) machine.network = 'up';
     await fleet.work(2 * MINUTE);
+  },
+
+  // The process that is not lazy sees the restart at once. Without it, the restart would count
+  // only from the lazy processes' next claim, just before the restore.
+  async 'lazy processes rest through a restart, and claim around a restore'(fleet) {
+    await fleet.start({ leaseMs: 60_000 });
+    const lazy = { lazy: true, leaseMs: 60_000 };
+    const [forgotten, later] = [await fleet.startThree(lazy), await fleet.startThree(lazy)];
+    await fleet.work(5);
+    for (const member of [...forgotten, ...later]) member.resting = true;
+    await fleet.work(2 * MINUTE);
+    const backup = fleet.store.backUp();
+    fleet.store.restart();
+    await fleet.work(15 * MINUTE);
+    for (const member of forgotten) member.resting = false;
+    await fleet.work(5);
+    fleet.store.restore(backup);
+    fleet.cutOff(forgotten);
+    for (const member of later) member.resting = false;
+    await fleet.work(70);
+  },
+
+  async 'lazy holders sleep through a failover that forgets their successors'(fleet) {
+    const sleepers = await fleet.startThree({ leaseMs: 10_000, lazy: true });
+    await fleet.work(2);
+    await sleepThroughFailover(fleet, sleepers);
   },
 };
 

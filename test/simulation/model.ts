@@ -41,6 +41,7 @@ const scenario = fc.record({
   storeHasClock: fc.boolean(),
   storeHasMark: fc.boolean(),
   highestWorkerId: fc.nat(1),
+  lazyShare: fc.constantFrom(0, 0.5, 1),
   network: fc.constantFrom<Network>('up', 'losesSomeWriteReplies'),
   clockRollback: fc.constantFrom('tiered', 'tiered', 'throw', 'wait'),
   steps: fc.array(fc.tuple(event, fc.constantFrom(0, 10, 100, 300, 700)), {
@@ -67,11 +68,14 @@ const WAYS_TO_TAKE = [
   (ids: Generator) => ids.nextIds(1)[0],
 ];
 
+type Process = ReturnType<Run['launch']>;
+
 class Run {
   readonly world: World;
   readonly store: SimulatedStore;
   readonly issued = new Set<bigint>();
-  readonly processes: ReturnType<Run['launch']>[] = [];
+  readonly processes: Process[] = [];
+  failure: Error | undefined;
 
   constructor(
     readonly subject: Subject,
@@ -87,7 +91,7 @@ class Run {
   }
 
   launch(clockOffset: number) {
-    const { highestWorkerId, clockRollback, network } = this.scenario;
+    const { highestWorkerId, clockRollback, network, lazyShare } = this.scenario;
     const machine = Object.assign(new Machine(this.world), { offset: clockOffset, network });
     const generator = new this.subject.Generator(
       {
@@ -97,11 +101,13 @@ class Run {
         maxWaitMs: 200,
         layout,
         clockRollback,
+        lazy: this.world.random() < lazyShare,
       },
       machine,
     );
     generator.on('*', () => {});
-    const process = { machine, generator, lastId: -1n, idle: this.world.random() < 0.25 };
+    const idle = this.world.random() < 0.25;
+    const process = { machine, generator, lastId: -1n, idle, waiting: false };
     const start = () =>
       void generator.start().catch(() => {
         if (generator.status().state !== 'closed') machine.schedule(100, start);
@@ -143,12 +149,27 @@ class Run {
   async work(ms: number) {
     for (let left = ms; left >= 0; left -= 100) {
       await this.world.pass(Math.min(left, 100));
-      for (const process of this.processes) if (!process.idle) this.takeId(process);
+      for (const process of this.processes) {
+        if (process.idle) continue;
+        if (!this.takeId(process) && process.machine.running) this.waitForId(process);
+      }
     }
+    if (this.failure) throw this.failure;
   }
 
-  takeId(process: Run['processes'][number]) {
-    if (!process.machine.running) return false;
+  /** As an insert does. The process takes no other ID meanwhile, so that their order is known. */
+  waitForId(process: Process) {
+    if (process.waiting || this.world.random() < 0.8) return;
+    process.waiting = true;
+    process.generator
+      .nextIdsAsync(1)
+      .then(([id]) => this.record(process, id))
+      .catch((error) => error.unavailable || (this.failure ??= error))
+      .finally(() => (process.waiting = false));
+  }
+
+  takeId(process: Process) {
+    if (!process.machine.running || process.waiting) return false;
     let id;
     try {
       id = WAYS_TO_TAKE[this.issued.size % WAYS_TO_TAKE.length](process.generator);
@@ -156,10 +177,14 @@ class Run {
       if (error instanceof SnowflakeError && error.unavailable) return false;
       throw error;
     }
+    this.record(process, id);
+    return true;
+  }
+
+  record(process: Process, id: bigint) {
     if (this.issued.has(id)) throw new Error(`Duplicate ID ${id}`);
     if (id <= process.lastId) throw new Error(`ID ${id} went backwards`);
     this.issued.add((process.lastId = id));
-    return true;
   }
 
   /** Once the faults stop, every worker ID is in use again. */

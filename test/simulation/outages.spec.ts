@@ -156,6 +156,37 @@ it("starts after a killed holder's reservation, though its own clock is behind",
   expect(world.time).toBeLessThan(11_000);
 });
 
+it.each([
+  [20_000, 20_000],
+  [29_000, 0],
+  [29_000, -29_000],
+])('outwaits a killed holder whose clock was %d ms ahead, with its own at %d', async (was, is) => {
+  const { world, start } = rig();
+  const killed = await start({ workerId: 5 }, was);
+  const last = killed.ids.nextId();
+  killed.machine.crash();
+  const successor = await start({ workerId: 5 }, is);
+  expect(successor.ids.nextId()).toBeGreaterThan(last);
+  expect(successor.events).toEqual(['leaseWaiting']);
+  expect(world.time).toBeLessThan(was + 11_000);
+});
+
+it('gives up on a living holder whose clock is ahead', async () => {
+  const { world, start } = rig();
+  await start({ workerId: 5 }, 20_000);
+  await expect(start({ workerId: 5 })).rejects.toEqual(withCode('WORKER_ID_TAKEN'));
+  expect(world.time).toBe(40_000);
+});
+
+it.each([
+  [{ leaseMs: 600_000 }, []],
+  [{ leaseMs: 600_001 }, ['leaseTooLong']],
+  [{ leaseMs: 600_001, workerId: 1 }, []],
+  [{ leaseMs: 600_001, lazy: true }, ['leaseTooLong']],
+])('with %j, reports %j at start-up', async (options, expected) => {
+  expect((await rig().start(options)).events).toEqual(expected);
+});
+
 it('keeps the lease of a host whose clock is slow', async () => {
   const { start } = rig();
   await start({ workerId: 5 }, -25_000);

@@ -7,6 +7,9 @@ export class SimulatedStore {
   records = new Map<string, StoreEntry>();
   /** How far its clock is from true time. */
   offset = 0;
+  requests = 0;
+  openConnections = 0;
+  #hasTable = true;
   #writes = 0;
   #starts = 0;
 
@@ -23,6 +26,11 @@ export class SimulatedStore {
 
   restart() {
     this.#starts++;
+  }
+
+  dropTable() {
+    this.records.clear();
+    this.#hasTable = false;
   }
 
   backUp() {
@@ -46,6 +54,7 @@ export class SimulatedStore {
   from(machine: Machine): LeaseStore {
     const send = <T>(isWrite: boolean, apply: () => T) =>
       new Promise<T>((resolve, reject) => {
+        this.requests++;
         const { network, requestDelay, writeDelay, replyDelay } = machine;
         if (network === 'down') return reject(new Error('connection refused'));
         if (network === 'silent') return;
@@ -60,13 +69,15 @@ export class SimulatedStore {
       howToReset: () => 'clear it',
       connectTimeoutMs: 30_000,
       connect: () => {
+        this.openConnections++;
         const connected =
           machine.connectDelay > 0 ? machine.sleep(machine.connectDelay) : undefined;
         return {
           ready: async () => connected,
           read: (_namespace, keys) => send(false, () => this.#read(keys)),
           compareAndSet: (write) => send(true, () => this.#compareAndSet(write)),
-          close: async () => {},
+          setUp: () => send(true, () => void (this.#hasTable = true)),
+          close: async () => void this.openConnections--,
         };
       },
     };
@@ -76,7 +87,7 @@ export class SimulatedStore {
     const entries = new Map<string, StoreEntry>();
     for (const key of keys) if (this.records.has(key)) entries.set(key, this.records.get(key)!);
     const now = this.hasClock ? START + this.world.time + this.offset : undefined;
-    return { entries, now, mark: this.mark };
+    return { entries, now, mark: this.mark, needsSetUp: !this.#hasTable };
   }
 
   #compareAndSet(write: StoreWrite) {

@@ -1,6 +1,15 @@
 import { startPostgres } from '../../../test/support/postgres.js';
 import { installed } from '../../../test/support/programs.js';
-import { CORE, PEERS, SERVICE, type Setup, type Source, sources, UUIDS } from './generators.js';
+import {
+  CORE,
+  LAZY,
+  PEERS,
+  SERVICE,
+  type Setup,
+  type Source,
+  sources,
+  UUIDS,
+} from './generators.js';
 import { type Candidate, type Candidates, compare } from './harness.js';
 
 interface Input extends Setup {
@@ -99,7 +108,7 @@ for (const [name, open] of Object.entries(sources)) {
 export async function run(): Promise<void> {
   const server = installed('postgresql') ? await startPostgres() : undefined;
   const lease = `under a ${server ? 'Postgres' : 'local'} lease`;
-  const names = [CORE, SERVICE, ...PEERS];
+  const names = [CORE, LAZY, SERVICE, ...PEERS];
   const cost = (title: string, input: Input, forScale: string[] = []): Promise<unknown> =>
     compare({
       title: `${title}, ${lease}`,

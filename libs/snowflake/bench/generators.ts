@@ -20,6 +20,7 @@ export interface Setup {
 }
 
 export const CORE = 'createGenerator';
+export const LAZY = 'createGenerator, lazy';
 export const SERVICE = 'SnowflakeService';
 export const PEERS = [
   '@sapphire/snowflake',
@@ -36,6 +37,12 @@ export const sources: Record<string, (setup: Setup) => Promise<Source>> = {
   async [CORE](setup) {
     const { createGenerator } = await import('nestjs-snowflake-id/core');
     const ids = await createGenerator(await optionsFor(setup));
+    return { ids, close: () => ids.close() };
+  },
+  async [LAZY](setup) {
+    const { createGenerator } = await import('nestjs-snowflake-id/core');
+    const ids = await createGenerator({ ...(await optionsFor(setup)), lazy: true });
+    await ids.nextIdsAsync(1);
     return { ids, close: () => ids.close() };
   },
   async [SERVICE](setup) {

@@ -12,6 +12,12 @@ const asNumber: Reader = (text, variable) => {
   throw invalid(variable, text, 'a whole number from 0, in plain digits');
 };
 
+const asBoolean: Reader = (text, variable) => {
+  if (/^(true|yes|on|1)$/i.test(text)) return true;
+  if (/^(false|no|off|0)$/i.test(text)) return false;
+  throw invalid(variable, text, 'true or false');
+};
+
 const asRange: Reader = (text, variable) => {
   const match = /^\[?\s*(\d+)\s*(?:-|,|\.\.)\s*(\d+)\s*\]?$/.exec(text);
   if (match) return [Number(match[1]), Number(match[2])];
@@ -25,6 +31,7 @@ const VARIABLES: Record<string, [option: keyof SnowflakeOptions, read: Reader]> 
   SNOWFLAKE_WORKER_ID_RANGE: ['workerIdRange', asRange],
   SNOWFLAKE_NAMESPACE: ['namespace', asText],
   SNOWFLAKE_LEASE_MS: ['leaseMs', asNumber],
+  SNOWFLAKE_LAZY: ['lazy', asBoolean],
   SNOWFLAKE_STATE_DIR: ['stateDir', asText],
   SNOWFLAKE_LAYOUT: ['layout', asText],
   SNOWFLAKE_EPOCH: ['epoch', asNumberOrText],

@@ -2,6 +2,7 @@ import { SnowflakeError } from '../id/error.js';
 
 /** Each event with the level at which it is logged. The levels are Nest's logger methods. */
 const LEVELS = {
+  leaseTooLong: 'warn',
   leaseWaiting: 'warn',
   leaseAcquired: 'log',
   poolCrowded: 'warn',

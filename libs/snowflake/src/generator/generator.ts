@@ -3,6 +3,7 @@ import type { DecodedId, Layout } from '../id/layout.js';
 import type { Instant } from '../id/time.js';
 import { type Host, systemHost } from '../lease/host.js';
 import { LeaseKeeper } from '../lease/keeper.js';
+import { LazyKeeper } from '../lease/lazy-keeper.js';
 import { Clock } from './clock.js';
 import { Cursor } from './cursor.js';
 import { Events, type SnowflakeEventName, type SnowflakeListener } from './events.js';
@@ -14,7 +15,7 @@ import { Ticker } from './ticker.js';
 const RENEWAL_WAIT_MS = 5000;
 const RENEWAL_POLL_MS = 20;
 
-/** Claims a worker ID, and returns a generator that is ready to issue. */
+/** Returns a generator that holds a worker ID. With `lazy`, it claims one on demand instead. */
 export async function createGenerator(options: SnowflakeOptions = {}): Promise<IdGenerator> {
   const generator = new Generator(options);
   await generator.start();
@@ -41,10 +42,12 @@ export class Generator implements IdGenerator {
     const random = settings.sequenceStart === 'random' ? (): number => host.random() : undefined;
     const cursor = (this.#cursor = new Cursor(settings.layout, random));
     const clock = (this.#clock = new Clock(host, events, cursor));
-    const keeper = (this.#keeper = new LeaseKeeper(settings, {
+    const Keeper = settings.lazy ? LazyKeeper : LeaseKeeper;
+    const keeper = (this.#keeper = new Keeper(settings, {
       host,
       clock,
       lastUsed: () => this.#ticker.lastUsed,
+      demand: () => cursor.taken + this.#ticker.calls,
       stopIssuing: () => cursor.stop(),
       emit: (name, message) => events.emit(name, message),
     }));
@@ -54,7 +57,7 @@ export class Generator implements IdGenerator {
     this.#host = host;
   }
 
-  /** Claims a worker ID. It can be called again after a failure. */
+  /** @internal Claims a worker ID, unless it is lazy. It can be called again after a failure. */
   start(): Promise<void> {
     return (this.#starting ??= this.#start().catch((error: unknown) => {
       this.#starting = undefined;
@@ -86,7 +89,7 @@ export class Generator implements IdGenerator {
     return ids;
   }
 
-  /** A short wait for the lease if the process has just woken from a freeze. It never rejects. */
+  /** @internal A short wait for the lease, if the process has just woken. It never rejects. */
   afterFreeze(): Promise<void> | undefined {
     return this.#keeper.afterFreeze();
   }
@@ -105,9 +108,10 @@ export class Generator implements IdGenerator {
 
   status(): SnowflakeStatus {
     const keeper = this.#keeper;
+    const health = this.#health();
     const grant = this.#closing ? undefined : keeper.grant;
     return {
-      ...this.#health(),
+      ...health,
       datacenterId: this.#datacenterId,
       workerId: grant?.workerId,
       reservationLeftMs: grant ? Math.max(0, grant.reservedUntil - this.#clock.now()) : 0,
@@ -152,8 +156,8 @@ export class Generator implements IdGenerator {
   /** Takes the IDs in the same turn in which the cursor became ready, before another caller can. */
   async #fillOnceReady(ids: bigint[], from: number): Promise<number> {
     const host = this.#host;
-    const waking = this.afterFreeze();
-    if (waking) await waking;
+    const preparing = this.#keeper.beforeIssuing();
+    if (preparing) await preparing;
     for (const deadline = host.monotonic() + RENEWAL_WAIT_MS; ; await host.sleep(RENEWAL_POLL_MS)) {
       try {
         this.#assertOpen();
@@ -172,6 +176,7 @@ export class Generator implements IdGenerator {
   #health(): Pick<SnowflakeStatus, 'state' | 'reason'> {
     if (this.#closing) return { state: 'closed', reason: undefined };
     const keeper = this.#keeper;
+    if (keeper.isIdle()) return { state: 'idle', reason: keeper.failure?.message };
     const obstacle = keeper.lapsed ? keeper.lapseMessage : this.#ticker.obstacle();
     if (obstacle) return { state: 'unavailable', reason: obstacle };
     const reason = this.#clock.alarm ?? keeper.failure?.message;

@@ -3,9 +3,12 @@ import type { Instant } from '../id/time.js';
 import type { SnowflakeEventName, SnowflakeListener } from './events.js';
 
 export interface SnowflakeStatus {
-  /** `degraded` means that IDs are still issued, but the clock alarm is on or renewals fail. */
-  state: 'ready' | 'degraded' | 'unavailable' | 'closed';
-  /** Why the state is `degraded` or `unavailable`. */
+  /**
+   * `degraded` means that IDs are still issued, but the clock alarm is on or renewals fail. `idle`
+   * means that a lazy generator holds no worker ID, which is healthy.
+   */
+  state: 'ready' | 'idle' | 'degraded' | 'unavailable' | 'closed';
+  /** Why it is `degraded` or `unavailable`, or why an idle one's last attempt failed. */
   reason: string | undefined;
   datacenterId: number;
   /** Undefined while no worker ID is held. */
@@ -22,7 +25,7 @@ export interface IdGenerator {
   /** The next ID as decimal text. */
   nextString(): string;
   nextIds(count: number): bigint[];
-  /** Like `nextIds`, but waits for the clock or a lapsed lease without blocking the event loop. */
+  /** Like `nextIds`, but waits for the clock or the lease without blocking the event loop. */
   nextIdsAsync(count: number): Promise<bigint[]>;
   decode(id: bigint | string): DecodedId;
   /** The lowest ID that any worker can make at this time. */

@@ -21,6 +21,7 @@ it.each<[object, RegExp]>([
   [{ workerIdRange: 5 }, /workerIdRange must be \[min, max\]/],
   [{ workerIdRange: [10, 20], workerId: 9 }, /workerId .* 10 to 20/],
   [{ leaseMs: 60 }, /leaseMs .* 1000 to/],
+  [{ lazy: 'false' }, /lazy must be one of false, true, not "false"/],
   [{ maxWaitMs: Infinity }, /maxWaitMs .* 0 to 60000/],
   [{ clockRollback: 'ignore' }, /clockRollback must be one of "tiered", "throw", "wait"/],
   [{ sequenceStart: 1 }, /sequenceStart must be one of/],

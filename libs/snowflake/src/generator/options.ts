@@ -24,6 +24,11 @@ export interface SnowflakeOptions {
   /** How long a lease lasts unless it is renewed. Default: 60,000, or 10,000 with `workerId`. */
   leaseMs?: number;
   /**
+   * Hold a worker ID only while IDs are needed: from the first insert or `nextIdsAsync` until a
+   * whole lease has passed with none. Default: false.
+   */
+  lazy?: boolean;
+  /**
    * The local store's folder for a fixed `workerId`. It is also read when that worker ID moves to
    * another store. Default: the user's state folder.
    */
@@ -53,6 +58,7 @@ const OPTION_NAMES: readonly (keyof SnowflakeOptions)[] = [
   'namespace',
   'workerIdRange',
   'leaseMs',
+  'lazy',
   'stateDir',
   'layout',
   'epoch',
@@ -70,6 +76,7 @@ export function resolveOptions(options: SnowflakeOptions): Settings {
   return {
     ...poolSettings,
     leaseMs: integer('leaseMs', leaseMs, 1000, DAY_MS),
+    lazy: oneOf('lazy', options.lazy, [false, true]),
     maxWaitMs: integer('maxWaitMs', maxWaitMs, 0, 60_000),
     clockRollback: oneOf('clockRollback', options.clockRollback, ['tiered', 'throw', 'wait']),
     sequenceStart: oneOf('sequenceStart', options.sequenceStart, ['zero', 'random']),
@@ -152,7 +159,7 @@ function integer(
 }
 
 /** The first choice is the default. */
-function oneOf<const T extends string>(name: string, value: T | undefined, choices: T[]): T {
+function oneOf<const T>(name: string, value: T | undefined, choices: T[]): T {
   if (value === undefined) return choices[0];
   if (choices.includes(value)) return value;
   throw invalid(`${name} must be one of ${choices.map(show).join(', ')}, not ${show(value)}.`);

@@ -28,6 +28,7 @@ interface Parts {
  * throws.
  */
 export class Ticker {
+  calls = 0;
   sequenceWaits = 0;
 
   readonly #settings: Settings;
@@ -55,6 +56,7 @@ export class Ticker {
    */
   *prepare(): Generator<number, void> {
     const { cursor } = this.#parts;
+    this.calls++;
     for (let waited = false; !this.#tryNewTick(waited); waited = true) {
       yield* this.#waitOutRollback();
       if (this.#tryNewTick(true) || cursor.left > 0) return;

@@ -20,6 +20,12 @@ export interface OpenPart {
   until: number;
 }
 
+/** The error for a pool with no free worker ID. */
+export interface NoneFree extends SnowflakeError {
+  /** When the first reservation ends, unless it is renewed. */
+  freeInMs: number;
+}
+
 /**
  * The part of the pool that is open now. Undefined if the pool is not divided, which is so for a
  * fixed worker ID and for a store with no mark.
@@ -65,7 +71,9 @@ export function anyWorkerId(settings: LeaseSettings, host: Host, view: View): nu
   const expired = leases.filter((it) => it.reservedUntil < storeNow && !isHeld(it, storeNow));
   const [min, max] = settings.pool;
   if (expired.length > 0) return pickFrom(expired, host)!.workerId;
-  throw min === max ? workerIdTaken(settings, host, leases[0]) : poolExhausted(settings);
+  const error = min === max ? workerIdTaken(settings, host, leases[0]) : poolExhausted(settings);
+  const firstEnd = leases.reduce((first, it) => Math.min(first, it.reservedUntil), Infinity);
+  throw Object.assign(error, { freeInMs: firstEnd - storeNow }) satisfies NoneFree;
 }
 
 function leasesOfPool(settings: LeaseSettings, view: View): StoredLease[] {

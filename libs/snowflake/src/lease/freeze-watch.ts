@@ -8,6 +8,7 @@ import { REQUEST_TIMEOUT_MS } from './store-client.js';
 const MAX_HOLD_MS = REQUEST_TIMEOUT_MS + 1000;
 
 interface Watched {
+  onWaking(): void;
   /** Whether IDs must wait for the store. */
   isStale(): boolean;
   /** Makes one attempt to renew. It never rejects. */
@@ -38,6 +39,7 @@ export class FreezeWatch {
     const wall = this.#host.wall();
     const woke = wall - this.#lastSeen >= this.#freezeMs;
     this.#lastSeen = wall;
+    if (woke) this.#lease.onWaking();
     if (woke && this.#lease.isStale()) this.#catchingUp ??= this.#catchUp();
     return this.#catchingUp;
   }

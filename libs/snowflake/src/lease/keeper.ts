@@ -3,6 +3,7 @@ import type { Grant } from './claim.js';
 import { FreezeWatch } from './freeze-watch.js';
 import type { Lease } from './lease.js';
 import { leaseOn } from './local-lease.js';
+import { MAX_COVERED_LEASE_MS } from './safeguards.js';
 import type { LeaseContext, LeaseSettings } from './settings.js';
 import { claimPatiently } from './start-up.js';
 import { storeError } from './store-client.js';
@@ -19,36 +20,37 @@ export class LeaseKeeper {
   /** Why the last attempt failed, until one succeeds. */
   failure: SnowflakeError | undefined;
 
+  protected readonly context: LeaseContext;
+  protected readonly lease: Lease;
+  protected state: 'idle' | 'claiming' | 'running' | 'closed' = 'idle';
   readonly #settings: LeaseSettings;
-  readonly #context: LeaseContext;
-  readonly #lease: Lease;
   readonly #freezeWatch: FreezeWatch;
   readonly #checkMs: number;
-  #state: 'starting' | 'running' | 'closed' = 'starting';
   #cancelCheck: (() => void) | undefined;
   #attempt: Promise<void> | undefined;
   #attemptedAt = -Infinity;
   #lapseReported = false;
 
   constructor(settings: LeaseSettings, context: LeaseContext) {
-    this.#context = context;
-    this.#lease = leaseOn(settings, context);
-    this.#settings = this.#lease.settings;
+    this.context = context;
+    this.lease = leaseOn(settings, context);
+    this.#settings = this.lease.settings;
     this.#checkMs = Math.min(MAX_CHECK_MS, this.#settings.leaseMs / RENEWALS_PER_LEASE);
     this.#freezeWatch = new FreezeWatch(context.host, 3 * this.#checkMs, {
-      isStale: () => this.lapsed || context.clock.inDoubt,
+      onWaking: () => this.onWaking(),
+      isStale: () => this.state === 'running' && (this.lapsed || context.clock.inDoubt),
       renew: () => this.#renew(),
     });
   }
 
   get grant(): Grant | undefined {
-    return this.#lease.grant;
+    return this.lease.grant;
   }
 
   get lapsed(): boolean {
     if (!this.grant) return true;
-    if (!this.#lease.needsRenewals && !this.failure) return false;
-    return !this.#isReserved(this.#context.clock.now());
+    if (!this.lease.needsRenewals && !this.failure) return false;
+    return !this.#isReserved(this.context.clock.now());
   }
 
   get lapseMessage(): string {
@@ -57,26 +59,24 @@ export class LeaseKeeper {
   }
 
   async start(): Promise<void> {
-    const attempt = async (): Promise<void> => {
-      if (this.#state !== 'closed') await this.#track(this.#lease.reserve());
-    };
-    const pace = { leaseMs: this.#settings.leaseMs, pauseMs: this.#checkMs };
-    try {
-      await claimPatiently(attempt, pace, this.#context);
-    } catch (error) {
-      await this.#release();
-      throw error;
+    const { leaseMs, lazy, pool } = this.#settings;
+    // A fixed worker ID has no spares, so a shorter lease would not help it.
+    if (leaseMs > MAX_COVERED_LEASE_MS && pool[0] < pool[1]) {
+      this.context.emit('leaseTooLong', tooLong(leaseMs));
     }
-    if (this.#state === 'closed') return;
-    this.#state = 'running';
-    this.#check();
+    if (!lazy) await this.claim();
+  }
+
+  /** Whether it holds no worker ID only because nobody has needed one. */
+  isIdle(): boolean {
+    return false;
   }
 
   /** Whether an ID may carry this timestamp. Only the local store does I/O here. */
   covers(time: number): boolean {
     if (this.#isReserved(time)) return true;
     try {
-      this.#lease.reserveSync();
+      this.lease.reserveSync();
     } catch (error) {
       this.#noteFailure(error);
     }
@@ -85,23 +85,75 @@ export class LeaseKeeper {
 
   /** Returns the error that says why no ID can be issued, and starts a renewal. */
   lapse(): SnowflakeError {
-    if (this.#context.host.monotonic() - this.#attemptedAt >= RETRY_MS) void this.#renew();
+    if (this.context.host.monotonic() - this.#attemptedAt >= RETRY_MS) this.retry();
     return new SnowflakeError('LEASE_LAPSED', this.lapseMessage);
   }
 
+  /** What a caller that needs IDs should wait for first, if anything. */
+  beforeIssuing(): Promise<void> | undefined {
+    return this.#freezeWatch.check();
+  }
+
+  /** What any request should wait for first, if anything. */
   afterFreeze(): Promise<void> | undefined {
     return this.#freezeWatch.check();
   }
 
   async close(): Promise<void> {
-    this.#state = 'closed';
-    this.#cancelCheck?.();
-    await this.#attempt?.catch(() => {});
-    await this.#release();
+    await this.halt('closed');
+    await this.release();
   }
 
+  /** Claims a worker ID, and renews it from then on. */
+  protected async claim(): Promise<void> {
+    const isClosed = (): boolean => this.state === 'closed';
+    const attempt = async (): Promise<void> => {
+      if (!isClosed()) await this.#track(this.lease.reserve());
+    };
+    const pace = { leaseMs: this.#settings.leaseMs, pauseMs: this.#checkMs };
+    if (isClosed()) return;
+    this.state = 'claiming';
+    try {
+      await claimPatiently(attempt, pace, this.context);
+    } catch (error) {
+      await this.release();
+      throw error;
+    }
+    if (isClosed()) return;
+    this.state = 'running';
+    this.#noteSuccess();
+    this.#check();
+  }
+
+  /** Stops renewing, and waits for an attempt that is under way. */
+  protected async halt(state: 'idle' | 'closed'): Promise<void> {
+    this.state = state;
+    this.#cancelCheck?.();
+    await this.#attempt?.catch(() => {});
+  }
+
+  protected async release(): Promise<void> {
+    await this.lease.release().catch((error: unknown) => {
+      const { message } = storeError(this.#settings.store, error);
+      this.context.emit('releaseFailed', `The lease is left to expire. ${message}`);
+    });
+  }
+
+  protected retry(): void {
+    void this.#renew();
+  }
+
+  protected reportLapse(message: string): void {
+    if (!this.#lapseReported) this.context.emit('leaseLapsed', message);
+    this.#lapseReported = true;
+  }
+
+  protected onWaking(): void {}
+
+  protected onCheck(): void {}
+
   #isReserved(time: number): boolean {
-    const { clock, host } = this.#context;
+    const { clock, host } = this.context;
     // Until the store has confirmed or denied a leap of the clock, assume that it is real. The
     // lease may then have lapsed.
     const latest = clock.inDoubt ? Math.max(time, host.wall()) : time;
@@ -109,22 +161,21 @@ export class LeaseKeeper {
   }
 
   #check(): void {
-    const { host, emit } = this.#context;
+    const { host } = this.context;
     void this.#freezeWatch.check();
+    this.onCheck();
+    if (this.state !== 'running') return;
     if (this.#renewalIsDue()) void this.#renew();
-    if (this.failure && this.lapsed && !this.#lapseReported) {
-      this.#lapseReported = true;
-      emit('leaseLapsed', this.lapseMessage);
-    }
+    if (this.failure && this.lapsed) this.reportLapse(this.lapseMessage);
     this.#cancelCheck = host.schedule(this.#checkMs, () => this.#check(), { background: true });
   }
 
   #renewalIsDue(): boolean {
-    const { host, clock } = this.#context;
+    const { host, clock } = this.context;
     const { leaseMs } = this.#settings;
     const now = clock.now();
     if (!this.grant || this.failure || clock.inDoubt) return true;
-    if (!this.#lease.needsRenewals) return false;
+    if (!this.lease.needsRenewals) return false;
     // Renew half a check early. Otherwise a timer that fires slightly too soon would put the
     // renewal off by a whole check.
     const sinceAttemptMs = host.monotonic() - this.#attemptedAt + this.#checkMs / 2;
@@ -134,9 +185,9 @@ export class LeaseKeeper {
 
   /** Joins the attempt that is under way, or starts one. It never rejects. */
   async #renew(): Promise<void> {
-    if (this.#state !== 'running') return;
+    if (this.state !== 'running') return;
     const renewal = (): Promise<void> =>
-      this.#lease.reserve().then(
+      this.lease.reserve().then(
         () => this.#noteSuccess(),
         (error: unknown) => this.#noteFailure(error),
       );
@@ -144,27 +195,27 @@ export class LeaseKeeper {
   }
 
   #track(attempt: Promise<void>): Promise<void> {
-    this.#attemptedAt = this.#context.host.monotonic();
+    this.#attemptedAt = this.context.host.monotonic();
     return (this.#attempt = attempt.finally(() => (this.#attempt = undefined)));
   }
 
   #noteFailure(error: unknown): void {
     const failure = storeError(this.#settings.store, error);
     this.failedRenewals++;
-    if (!this.failure) this.#context.emit('renewalFailed', `Lease not renewed. ${failure.message}`);
+    if (!this.failure) this.context.emit('renewalFailed', `Lease not renewed. ${failure.message}`);
     this.failure = failure;
   }
 
   #noteSuccess(): void {
-    if (this.failure) this.#context.emit('leaseRecovered', 'The lease is being renewed again.');
+    if (this.failure) this.context.emit('leaseRecovered', 'The lease is being renewed again.');
     this.failure = undefined;
     this.#lapseReported = false;
   }
+}
 
-  async #release(): Promise<void> {
-    await this.#lease.release().catch((error: unknown) => {
-      const { message } = storeError(this.#settings.store, error);
-      this.#context.emit('releaseFailed', `The lease is left to expire. ${message}`);
-    });
-  }
+function tooLong(leaseMs: number): string {
+  return (
+    `leaseMs is ${leaseMs}, so IDs could repeat if the store lost writes, as in a failover or a ` +
+    `restore. Set it to ${MAX_COVERED_LEASE_MS} (10 minutes) or less to cover that.`
+  );
 }

@@ -57,14 +57,22 @@ export class Lease {
   /** Gives back the unused time and disconnects. The caller must have stopped issuing. */
   async release(): Promise<void> {
     const claims = [this.held, this.#pending].filter((claim) => claim !== undefined);
-    this.#hold(undefined);
-    this.#pending = undefined;
+    this.#setAside(undefined);
     try {
       for (const claim of claims) await this.#release(claim);
     } finally {
       for (const claim of claims) claim.holder.retract();
       await this.#ledger.close();
     }
+  }
+
+  /**
+   * Disconnects with no word to the store. The next `reserve()` takes the claim up again if it
+   * still stands, and otherwise makes a new one.
+   */
+  suspend(): Promise<void> {
+    this.#setAside(this.held ?? this.#pending);
+    return this.#ledger.close();
   }
 
   protected async createHolder(token: string): Promise<Holder> {
@@ -101,6 +109,13 @@ export class Lease {
   #hold(claim: Claim | undefined): void {
     this.context.stopIssuing();
     this.held = claim;
+  }
+
+  /** Holds nothing, as before start-up. */
+  #setAside(pending: Claim | undefined): void {
+    this.#hold(undefined);
+    this.#pending = pending;
+    this.#hasHeld = false;
   }
 
   async #choose(): Promise<Claim> {

@@ -37,7 +37,9 @@ export function isHeldBy(record: LeaseRecord, holder: string): boolean {
 
 /** The most by which two hosts' clocks can differ. */
 export const CLOCK_MARGIN_MS = 2 * MAX_SKEW_MS;
-export const RESERVE_OPEN_MS = 600_000 + CLOCK_MARGIN_MS;
+/** The longest lease that these rules cover. */
+export const MAX_COVERED_LEASE_MS = 600_000;
+export const RESERVE_OPEN_MS = MAX_COVERED_LEASE_MS + CLOCK_MARGIN_MS;
 
 /** 8. Each new mark opens the other reserve, since the last one may have forgotten holders too. */
 export function nextReserve(last: MarkRecord | undefined): 1 | 2 {

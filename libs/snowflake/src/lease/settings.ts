@@ -27,6 +27,7 @@ export function leasable({ pool: [min, max], layout }: PoolSettings): readonly [
 export interface LeaseSettings extends PoolSettings {
   store: LeaseStore;
   leaseMs: number;
+  lazy: boolean;
   /**
    * Reads a record from this host's local store. It is set only for a fixed worker ID on another
    * store, which may have used the local store before.
@@ -35,6 +36,7 @@ export interface LeaseSettings extends PoolSettings {
 }
 
 export type LeaseEventName =
+  | 'leaseTooLong'
   | 'leaseWaiting'
   | 'leaseAcquired'
   | 'poolCrowded'
@@ -58,6 +60,8 @@ export interface LeaseContext {
   };
   /** The timestamp of the last ID. */
   lastUsed(): number;
+  /** A count that grows with every call for an ID, even one that is refused. */
+  demand(): number;
   /** The grant has changed or ended. No more IDs may be issued under the old one. */
   stopIssuing(): void;
   emit: (name: LeaseEventName, message: string) => void;

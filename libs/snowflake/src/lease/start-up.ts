@@ -1,5 +1,5 @@
-import type { SnowflakeError } from '../id/error.js';
-import type { LeaseContext } from './settings.js';
+import type { NoneFree } from './choose.js';
+import { type LeaseContext, MAX_SKEW_MS } from './settings.js';
 
 /** Start-up waits for a worker ID for one lease plus this long. */
 const GRACE_MS = 10_000;
@@ -12,25 +12,32 @@ export async function claimPatiently(
   { leaseMs, pauseMs }: { leaseMs: number; pauseMs: number },
   { host, emit }: LeaseContext,
 ): Promise<void> {
-  const waitMs = leaseMs + GRACE_MS;
   const startedAt = host.monotonic();
   let outage = { since: startedAt, failures: 0 };
-  for (let explained = false; ; await host.sleep(pauseMs)) {
+  for (let waitMs: number | undefined; ; await host.sleep(pauseMs)) {
     try {
       return await attempt();
     } catch (error) {
-      const { code, message } = error as SnowflakeError;
+      const { code, message, freeInMs } = error as NoneFree;
       const now = host.monotonic();
       if (code === 'STORE_UNAVAILABLE') {
         // One attempt can time out on a healthy store, if this process was busy.
         if (++outage.failures > 1 && now - outage.since >= OUTAGE_MS) throw error;
         continue;
       }
-      const mayComeFree = code === 'WORKER_ID_TAKEN' || code === 'POOL_EXHAUSTED';
-      if (!mayComeFree || now - startedAt + pauseMs > waitMs) throw error;
-      if (!explained) emit('leaseWaiting', `Waiting up to ${waitMs / 1000} s. ${message}`);
-      explained = true;
+      if (code !== 'WORKER_ID_TAKEN' && code !== 'POOL_EXHAUSTED') throw error;
+      if (waitMs === undefined) {
+        waitMs = patienceMs(leaseMs, freeInMs);
+        emit('leaseWaiting', `Waiting up to ${Math.ceil(waitMs / 1000)} s. ${message}`);
+      }
+      if (now - startedAt + pauseMs > waitMs) throw error;
       outage = { since: now, failures: 0 };
     }
   }
+}
+
+/** A holder whose clock was ahead of the store's has reserved that much more than a lease. */
+function patienceMs(leaseMs: number, freeInMs: number): number {
+  const wasAhead = freeInMs > leaseMs && freeInMs <= leaseMs + MAX_SKEW_MS;
+  return (wasAhead ? freeInMs : leaseMs) + GRACE_MS;
 }

@@ -9,6 +9,6 @@ function OnePerProcess<Class>(service: Class): Class {
   return processWide('service', service);
 }
 
-/** The app's generator. It holds a worker ID before anything that injects it is built. */
+/** The app's generator. Unless it is lazy, it holds a worker ID before it is injected. */
 @OnePerProcess
 export class SnowflakeService extends Generator {}

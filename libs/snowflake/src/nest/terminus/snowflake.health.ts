@@ -2,14 +2,14 @@ import { Inject, Injectable } from '@nestjs/common';
 import * as terminus from '@nestjs/terminus';
 import { SnowflakeService } from '../snowflake.service.js';
 
-/** Reports `up` while IDs can be issued, even if the generator is degraded. It does no I/O. */
+/** Reports `up` while the generator is ready, idle or degraded. It does no I/O. */
 @Injectable()
 export class SnowflakeHealthIndicator {
   constructor(@Inject(SnowflakeService) private readonly ids: SnowflakeService) {}
 
   isHealthy(key = 'snowflake'): terminus.HealthIndicatorResult {
     const details = this.ids.status();
-    const issuing = details.state === 'ready' || details.state === 'degraded';
+    const issuing = details.state !== 'unavailable' && details.state !== 'closed';
     const result = { [key]: { status: issuing ? 'up' : 'down', ...details } } as const;
     if (issuing || Reflect.has(terminus, 'HealthIndicatorService')) return result;
     // Terminus 10 counts any returned result as healthy, so it needs this error. The class is

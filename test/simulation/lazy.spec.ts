@@ -1,0 +1,189 @@
+import { describe, expect, it } from '@jest/globals';
+import type { SnowflakeOptions } from '../../libs/snowflake/src/generator/options.js';
+import { HOUR, MINUTE, rig, withCode } from './rig.js';
+
+async function startLazy(options: SnowflakeOptions = {}) {
+  const simulated = rig();
+  const process = await simulated.start({ lazy: true, ...options });
+  const take = async () => (await simulated.world.finish(process.ids.nextIdsAsync(1)))[0];
+  const holders = () =>
+    [...simulated.store.records.values()].filter(({ value }) => JSON.parse(value).holder).length;
+  return { ...simulated, ...process, take, holders, state: () => process.ids.status().state };
+}
+
+it('touches no store from start-up to close(), if no ID is taken', async () => {
+  const { world, store, ids, events } = await startLazy();
+  await world.pass(HOUR);
+  expect(ids.afterFreeze()).toBeUndefined();
+  expect(ids.status()).toMatchObject({ state: 'idle', reason: undefined, workerId: undefined });
+  await world.finish(ids.close());
+  expect([store.requests, store.openConnections, events]).toEqual([0, 0, []]);
+  await expect(ids.nextIdsAsync(1)).rejects.toEqual(withCode('CLOSED'));
+  expect(store.requests).toBe(0);
+});
+
+it('makes one claim for all the callers that wait', async () => {
+  const { world, ids, machine, holders, state } = await startLazy();
+  machine.replyDelay = 100;
+  const all = Promise.all(Array.from({ length: 50 }, () => ids.nextIdsAsync(2)));
+  await world.pass(150);
+  expect(state()).toBe('idle');
+  expect(new Set((await world.finish(all)).flat()).size).toBe(100);
+  expect([holders(), state()]).toEqual([1, 'ready']);
+});
+
+it.each(['nextId', 'nextString', 'nextIds'] as const)(
+  'throws from %s() while idle, and starts a claim',
+  async (method) => {
+    const { world, ids } = await startLazy();
+    expect(() => ids[method](1)).toThrow(/lazy.*nextIdsAsync/);
+    expect(() => ids[method](1)).toThrow(withCode('LEASE_LAPSED'));
+    await world.pass(0);
+    expect(() => ids[method](1)).not.toThrow();
+  },
+);
+
+it('keeps its worker ID while IDs are taken, and lets go a lease after the last', async () => {
+  const { world, store, ids, events, take, holders, state } = await startLazy();
+  await take();
+  for (let count = 0; count < 5; count++) {
+    await world.pass(MINUTE - 1);
+    ids.nextId();
+  }
+  await world.pass(MINUTE - 1);
+  expect([state(), events]).toEqual(['ready', []]);
+  await world.pass(1000);
+  expect([state(), holders(), store.openConnections]).toEqual(['idle', 0, 0]);
+  expect(events).toEqual(['leaseReleased']);
+  const { requests } = store;
+  await world.pass(HOUR);
+  expect(store.requests).toBe(requests);
+});
+
+it('keeps its worker ID while calls are refused', async () => {
+  const { world, ids, machine, events, take } = await startLazy({ clockRollback: 'throw' });
+  await take();
+  machine.offset = -3 * MINUTE;
+  for (let count = 0; count < 5; count++) {
+    await world.pass(30_000);
+    expect(() => ids.nextId()).toThrow(withCode('CLOCK_ROLLBACK'));
+  }
+  expect(events).toEqual(['clockAlarm']);
+});
+
+it('lets go of a claim that nextId() started and nobody used', async () => {
+  const { world, ids, holders } = await startLazy();
+  expect(() => ids.nextId()).toThrow();
+  await world.pass(MINUTE + 1000);
+  expect(holders()).toBe(0);
+});
+
+it.each([{}, { workerId: 4 }])('serves a caller that comes during a release: %j', async (fixed) => {
+  const { world, machine, events, take, holders, state } = await startLazy(fixed);
+  const first = await take();
+  machine.replyDelay = 400;
+  while (state() !== 'idle') await world.pass(100);
+  expect(await take()).toBeGreaterThan(first);
+  expect([holders(), events]).toEqual([1, ['leaseReleased']]);
+});
+
+it('only rises from one worker ID to the next, though the clock went back meanwhile', async () => {
+  const { world, store, machine, take } = await startLazy({ leaseMs: 1000 });
+  for (let last = 0n, count = 0; count < 10; count++) {
+    expect(last).toBeLessThan((last = await take()));
+    await world.pass(1500);
+    store.offset = machine.offset -= 2000;
+  }
+});
+
+it('waits for a worker ID as long as a start-up would', async () => {
+  const { world, start, take } = await startLazy({ workerId: 4 });
+  (await start({ workerId: 4 })).machine.crash();
+  await take();
+  expect(world.time).toBeGreaterThan(10_000);
+});
+
+it('makes the lease table again at once, if it went while the generator was idle', async () => {
+  const { world, store, take } = await startLazy();
+  await take();
+  await world.pass(2 * MINUTE);
+  store.dropTable();
+  const askedAt = world.time;
+  await take();
+  expect(world.time).toBe(askedAt);
+});
+
+it('is idle after claims that fail, reports them once, and then recovers', async () => {
+  const { store, ids, machine, events, take } = await startLazy();
+  machine.network = 'down';
+  for (const _ of [1, 2]) await expect(take()).rejects.toEqual(withCode('STORE_UNAVAILABLE'));
+  expect(ids.status()).toMatchObject({
+    state: 'idle',
+    reason: expect.stringContaining('connection refused'),
+    counters: { failedRenewals: 2 },
+  });
+  expect(store.openConnections).toBe(0);
+  machine.network = 'up';
+  await take();
+  expect(ids.status()).toMatchObject({ state: 'ready', reason: undefined });
+  expect(events).toEqual(['leaseLapsed', 'leaseRecovered']);
+});
+
+it.each(['claim', 'release'])('holds nothing after a close() during a %s', async (during) => {
+  const { world, store, ids, machine, take, holders, state } = await startLazy();
+  machine.replyDelay = 400;
+  if (during === 'release') for (await take(); state() !== 'idle';) await world.pass(100);
+  const waiting = ids.nextIdsAsync(1).catch((error) => error);
+  await world.pass(100);
+  await world.finish(ids.close());
+  expect([holders(), store.openConnections]).toEqual([0, 0]);
+  expect(await world.finish(waiting)).toEqual(withCode('CLOSED'));
+  await world.pass(MINUTE);
+  expect([holders(), store.openConnections]).toEqual([0, 0]);
+});
+
+describe.each(['pause', 'suspend'] as const)('after a %s', (freeze) => {
+  it('past its lease, is idle and asks nothing of the store', async () => {
+    const { world, store, ids, machine, events, take, state, timeError } = await startLazy();
+    const first = await take();
+    const { requests } = store;
+    machine[freeze](5 * MINUTE);
+    // A request can arrive before any timer has fired.
+    world.time += 5 * MINUTE;
+    expect([ids.afterFreeze(), state()]).toEqual([undefined, 'idle']);
+    await world.pass(MINUTE);
+    expect([store.requests, store.openConnections]).toEqual([requests, 0]);
+    expect(await take()).toBeGreaterThan(first);
+    expect([timeError(), events]).toEqual([0, []]);
+  });
+
+  it('in which its worker ID was taken, quietly claims another', async () => {
+    const { world, ids, machine, events, start, take } = await startLazy();
+    const { workerId } = ids.decode(await take());
+    machine[freeze](5 * MINUTE);
+    await world.pass(4 * MINUTE);
+    await start({ workerId });
+    await world.pass(MINUTE);
+    expect(() => ids.nextId()).toThrow(/lazy/);
+    expect(ids.decode(await take()).workerId).not.toBe(workerId);
+    expect(events).toEqual([]);
+  });
+
+  it('within its lease, holds no request back, and gives an insert the right time', async () => {
+    const { world, ids, machine, take, state } = await startLazy();
+    await take();
+    machine[freeze](20_000);
+    world.time += 20_000;
+    expect([ids.afterFreeze(), state()]).toEqual([undefined, 'ready']);
+    expect(ids.decode(await take()).timestamp).toBe(machine.wall());
+  });
+});
+
+it('has its fixed worker ID back at once after a false leap of the clock', async () => {
+  const { world, machine, take, timeError } = await startLazy({ workerId: 4 });
+  await take();
+  machine.offset = HOUR;
+  await take();
+  // It waits only for the next tick.
+  expect([world.time, timeError()]).toEqual([1, 0]);
+});
