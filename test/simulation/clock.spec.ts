@@ -138,7 +138,7 @@ describe('the store as referee', () => {
     expect(() => ids.nextId()).toThrow(withCode('LEASE_LAPSED'));
     const [id] = await world.finish(ids.nextIdsAsync(1));
     expect(ids.decode(id).timestamp).toBe(START + world.time);
-    // It has moved from the reserve that a new namespace starts in.
+    // It has moved from the spares that a new namespace starts in.
     expect(events).toEqual(['leaseReleased']);
   });
 

@@ -17,18 +17,18 @@ it.each(Object.keys(LOSSES))('repeats no ID and delays no start when %s', async 
 describe('finds a duplicate without the safeguard that', () => {
   it.each<[string, Safeguards, string]>([
     [
-      'the reserves take turns',
-      { nextReserve: () => 1 },
+      'the two sets of spares take turns',
+      { nextSpares: () => 1 },
       'the store restarts just before a failover',
     ],
-    ['a new mark opens a reserve', { reserveClosesAt: () => 0 }, 'a replica that lags is promoted'],
+    ['a new mark opens spares', { sparesCloseAt: () => 0 }, 'a replica that lags is promoted'],
     [
-      'a reserve stays open for the longest lease',
-      { reserveClosesAt: ({ since }) => since + 120_000 },
+      'spares stay open for the longest lease',
+      { sparesCloseAt: ({ since }) => since + 120_000 },
       'an old backup is restored, and processes start minutes later',
     ],
     [
-      'holders leave a reserve',
+      'holders leave the spares',
       { mustLeave: () => false },
       'the store restarts between a backup and its restore',
     ],

@@ -77,7 +77,7 @@ export class SimulatedStore {
           read: (_namespace, keys) => send(false, () => this.#read(keys)),
           compareAndSet: (write) => send(true, () => this.#compareAndSet(write)),
           setUp: () => send(true, () => void (this.#hasTable = true)),
-          close: async () => void this.openConnections--,
+          close: async () => void (this.openConnections -= 1),
         };
       },
     };

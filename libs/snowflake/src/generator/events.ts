@@ -29,6 +29,7 @@ export interface SnowflakeEvent {
 
 export type SnowflakeListener = (event: SnowflakeEvent) => void;
 
+/** @internal */
 export class Events {
   readonly #subscriptions = new Set<{ name: string; listener: SnowflakeListener }>();
 

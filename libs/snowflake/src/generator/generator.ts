@@ -35,7 +35,7 @@ export class Generator implements IdGenerator {
   #starting: Promise<void> | undefined;
   #closing: Promise<void> | undefined;
 
-  /** Checks the options and does no I/O, so listeners can be added before `start()`. */
+  /** @internal It checks the options and does no I/O, so listeners can be added first. */
   constructor(options: SnowflakeOptions, host: Host = systemHost) {
     const settings = resolveOptions(options);
     const events = this.#events;

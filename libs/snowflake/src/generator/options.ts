@@ -48,6 +48,7 @@ export interface SnowflakeOptions {
   sequenceStart?: 'zero' | 'random';
 }
 
+/** @internal */
 export type Settings = LeaseSettings &
   Required<Pick<SnowflakeOptions, 'clockRollback' | 'maxWaitMs' | 'sequenceStart'>>;
 
@@ -70,6 +71,7 @@ const OPTION_NAMES: readonly (keyof SnowflakeOptions)[] = [
 const DAY_MS = 86_400_000;
 const MAX_COUNT = 10_000_000;
 
+/** @internal */
 export function resolveOptions(options: SnowflakeOptions): Settings {
   const poolSettings = resolvePoolSettings(options);
   const { leaseMs = options.workerId === undefined ? 60_000 : 10_000, maxWaitMs = 1000 } = options;
@@ -84,6 +86,7 @@ export function resolveOptions(options: SnowflakeOptions): Settings {
   };
 }
 
+/** @internal */
 export function resolvePoolSettings(options: SnowflakeOptions): PoolSettings {
   checkNames(options);
   const { datacenterId, namespace = DEFAULT_NAMESPACE } = options;
@@ -96,11 +99,13 @@ export function resolvePoolSettings(options: SnowflakeOptions): PoolSettings {
   };
 }
 
+/** @internal */
 export function layoutOf({ layout, epoch, datacenterId }: SnowflakeOptions): Layout {
   const split = datacenterId === undefined ? undefined : 'twitterDatacenter';
   return resolveLayout(layout ?? split, epoch);
 }
 
+/** @internal */
 export function checkCount(count: number): void {
   integer('count', count, 0, MAX_COUNT, 'INVALID_ARGUMENT');
 }

@@ -16,7 +16,6 @@ const DAY_MS = 86_400_000;
 /** The options must name a store. A test generator leases nothing, so it never connects to this. */
 const NO_STORE: LeaseStore = {
   name: 'no store',
-  howToReset: () => 'start again',
   connect() {
     throw new SnowflakeError('UNSUPPORTED', 'A test generator has no store.');
   },

@@ -2,7 +2,7 @@ import { SnowflakeError } from '../id/error.js';
 import type { Host } from './host.js';
 import type { View } from './ledger.js';
 import { isHeld, leasesIn, MARK_KEY, markIn, type StoredLease } from './records.js';
-import { isAbandoned, reserveClosesAt } from './safeguards.js';
+import { isAbandoned, sparesCloseAt } from './safeguards.js';
 import { leasable, type LeaseSettings } from './settings.js';
 
 /**
@@ -10,7 +10,7 @@ import { leasable, type LeaseSettings } from './settings.js';
  * would otherwise keep adding records, which every start-up must read.
  */
 const MAX_CHOICES = 1024;
-/** `workerId % PARTS` divides a pool into home and the reserves 1 and 2. */
+/** `workerId % PARTS` divides a pool into home and two sets of spares, 1 and 2. */
 export const PARTS = 3;
 export const HOME = 0;
 
@@ -33,7 +33,7 @@ export interface NoneFree extends SnowflakeError {
 export function openPart({ pool: [min, max] }: LeaseSettings, view: View): OpenPart | undefined {
   const record = markIn(view.entries.get(MARK_KEY));
   if (min === max || view.mark === undefined || !record) return undefined;
-  const until = reserveClosesAt(record);
+  const until = sparesCloseAt(record);
   return view.storeNow < until ? { part: record.reserve, until } : { part: HOME, until: Infinity };
 }
 

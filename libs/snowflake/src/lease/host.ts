@@ -3,7 +3,7 @@ import { hostname } from 'node:os';
 import { performance } from 'node:perf_hooks';
 import { clearTimeout, setTimeout } from 'node:timers';
 
-/** All that a generator takes from its machine. The simulation supplies its own. */
+/** @internal All that a generator takes from its machine. The simulation supplies its own. */
 export interface Host {
   readonly name: string;
   readonly pid: number;
@@ -27,8 +27,10 @@ export interface Host {
 /** This many clock reads take several ms. The limit ends the spin even if the clock is frozen. */
 const MAX_SPINS = 100_000;
 
-// The timers and the monotonic clock are imported, so that they keep working under Jest's fake
-// timers, which replace only the globals.
+/**
+ * @internal The timers and the monotonic clock are imported, so that they keep working under Jest's
+ * fake timers, which replace only the globals.
+ */
 export const systemHost: Host = {
   name: hostname(),
   pid: process.pid,

@@ -7,7 +7,7 @@ import { mustLeave, newHolder, raisedUntil, releasedUntil } from './safeguards.j
 import { leasable, type LeaseContext, type LeaseSettings, MAX_SKEW_MS } from './settings.js';
 import type { StoreWrite } from './store.js';
 
-/** How often a holder in a reserve tries again to move, after it found no free worker ID. */
+/** How often the holder of a spare tries again to move, after it found no free worker ID. */
 const LOOK_AGAIN_MS = 600_000;
 
 /**
@@ -228,15 +228,15 @@ export class Lease {
     const [min, max] = leasable(this.settings);
     this.context.emit(
       'poolCrowded',
-      `About a third of the worker IDs from ${min} to ${max} are in use, so none can be kept in ` +
-        'reserve. IDs stay unique unless the store loses writes, as in a failover or a restore. ' +
+      `About a third of the worker IDs from ${min} to ${max} are in use, so none can be kept ` +
+        'spare. IDs stay unique unless the store loses writes, as in a failover or a restore. ' +
         'Allow three worker IDs for each process.',
     );
   }
 }
 
 /**
- * When to leave this worker ID: never if it is at home, and otherwise when the open reserve closes,
+ * When to leave this worker ID: never if it is at home, and otherwise when the open spares close,
  * or at the next try to move if that comes first.
  */
 function timeToLeave(workerId: number, open: OpenPart | undefined, view: View): number {

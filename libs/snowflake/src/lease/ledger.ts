@@ -1,6 +1,6 @@
 import { SnowflakeError } from '../id/error.js';
 import * as records from './records.js';
-import { nextReserve } from './safeguards.js';
+import { nextSpares } from './safeguards.js';
 import type { LeaseContext, LeaseSettings } from './settings.js';
 import { StoreClient } from './store-client.js';
 import type { StoreEntry, StoreWrite } from './store.js';
@@ -124,7 +124,7 @@ export class Ledger {
     const { mark, storeNow: since, entries } = view;
     const last = records.markIn(entries.get(records.MARK_KEY));
     if (mark === undefined || mark === last?.mark) return true;
-    const record: records.MarkRecord = { mark, since, reserve: nextReserve(last) };
+    const record: records.MarkRecord = { mark, since, reserve: nextSpares(last) };
     await this.write(this.replacing(view, records.MARK_KEY, JSON.stringify(record)));
     return false;
   }

@@ -1,14 +1,13 @@
 import type { LeaseStore, StoreEntry, StoreWrite } from './store.js';
 
-/** The local store is on the same host as every holder, so it can do more than other stores. */
+/** @internal The local store is on the same host as every holder, so it can do more. */
 export interface LocalStore extends LeaseStore {
   readonly local: LocalAccess;
 }
 
 /**
- * The local store's extra abilities. Synchronous reads and writes let a holder reserve little time,
- * and extend it inside a call. A check of which holders are alive lets an idle one keep its worker
- * ID.
+ * @internal Synchronous reads and writes let a holder reserve little time, and extend it inside a
+ * call. A check of which holders are alive lets an idle one keep its worker ID.
  */
 export interface LocalAccess {
   readSync(namespace: string, key: string): StoreEntry | undefined;
@@ -21,13 +20,14 @@ export interface LocalAccess {
   isAlive(holder: string): Promise<boolean>;
 }
 
+/** @internal */
 export interface Holder {
   /** The `holder` of the lease record. */
   name: string;
   retract: () => void;
 }
 
-/** A store of the user's own may have a property `local` that means something else. */
+/** @internal A store of the user's own may have a property `local` that means something else. */
 export function isLocal(store: LeaseStore): store is LocalStore {
   return typeof (store as Partial<LocalStore>).local?.compareAndSetSync === 'function';
 }

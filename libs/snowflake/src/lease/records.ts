@@ -1,5 +1,5 @@
 // What a store holds for a namespace: the layout, the store's last mark, and a record for each
-// worker ID ever used. Every later release must read this format; docs/stores.md describes it.
+// worker ID ever used. Every later release must read this format; docs/own-store.md describes it.
 import { SnowflakeError } from '../id/error.js';
 import type { LayoutSpec } from '../id/layout.js';
 import type { LeaseSettings } from './settings.js';
@@ -12,7 +12,7 @@ export interface MarkRecord {
   mark: string;
   /** When the mark was first seen, in Unix ms. */
   since: number;
-  /** The reserve that this mark opened: the `workerId % 3` of the claims made soon after it. */
+  /** The spares that this mark opened, as their `workerId % 3`. The stored name cannot change. */
   reserve: 1 | 2;
 }
 

@@ -32,26 +32,26 @@ export function isHeldBy(record: LeaseRecord, holder: string): boolean {
 }
 
 // The remaining rules are for a store that loses writes. Such a store may have forgotten holders
-// that still issue IDs. So for a while, new claims go to a reserve: a third of the pool that nobody
-// has used lately.
+// that still issue IDs. So for a while, new claims go to spares: a third of the pool that nobody
+// has used lately. There are two such sets.
 
 /** The most by which two hosts' clocks can differ. */
 export const CLOCK_MARGIN_MS = 2 * MAX_SKEW_MS;
 /** The longest lease that these rules cover. */
 export const MAX_COVERED_LEASE_MS = 600_000;
-export const RESERVE_OPEN_MS = MAX_COVERED_LEASE_MS + CLOCK_MARGIN_MS;
+export const SPARES_OPEN_MS = MAX_COVERED_LEASE_MS + CLOCK_MARGIN_MS;
 
-/** 8. Each new mark opens the other reserve, since the last one may have forgotten holders too. */
-export function nextReserve(last: MarkRecord | undefined): 1 | 2 {
+/** 8. Each new mark opens the other spares, since the last one may have forgotten holders too. */
+export function nextSpares(last: MarkRecord | undefined): 1 | 2 {
   return last?.reserve === 1 ? 2 : 1;
 }
 
-/** 9. A reserve stays open until a forgotten lease of 10 minutes has ended on every clock. */
-export function reserveClosesAt({ since }: MarkRecord): number {
-  return since + RESERVE_OPEN_MS;
+/** 9. Spares stay open until a forgotten lease of 10 minutes has ended on every clock. */
+export function sparesCloseAt({ since }: MarkRecord): number {
+  return since + SPARES_OPEN_MS;
 }
 
-/** 10. Holders leave a reserve when it closes, so that it is empty when it is next needed. */
+/** 10. Holders leave the spares when those close, so that they are free when next needed. */
 export function mustLeave(leaveAt: number, now: number): boolean {
   return now >= leaveAt;
 }

@@ -51,7 +51,7 @@ export interface StoreEntry {
   value: string;
   /** The whole record as read, or other text that never repeats for this key. */
   version: string;
-  /** Whether the process that holds this lease still runs. Only the local store can see that. */
+  /** @internal Whether the holder's process still runs. Only the local store can see that. */
   holderLives?: boolean;
 }
 

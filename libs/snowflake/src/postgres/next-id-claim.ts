@@ -2,7 +2,7 @@
 // rules as lease/choose.ts.
 import { HOME, PARTS } from '../lease/choose.js';
 import { LAYOUT_KEY, layoutRecord, MARK_KEY } from '../lease/records.js';
-import { CLOCK_MARGIN_MS, RESERVE_OPEN_MS } from '../lease/safeguards.js';
+import { CLOCK_MARGIN_MS, SPARES_OPEN_MS } from '../lease/safeguards.js';
 import type { PoolSettings } from '../lease/settings.js';
 import { literal, markOf } from '../stores/postgres-statements.js';
 import { HOLDER } from './next-id-functions.js';
@@ -93,7 +93,7 @@ function chooseWorkerId(settings: PoolSettings): string {
     open_part := CASE
       WHEN stored ->> 'mark' IS DISTINCT FROM ${markOf(namespace)}
         THEN CASE stored ->> 'reserve' WHEN '1' THEN 2 ELSE 1 END
-      WHEN now_ms < (stored ->> 'since')::bigint + ${RESERVE_OPEN_MS} THEN (stored ->> 'reserve')::integer
+      WHEN now_ms < (stored ->> 'since')::bigint + ${SPARES_OPEN_MS} THEN (stored ->> 'reserve')::integer
       ELSE ${HOME}
     END;
     SELECT id, record, until INTO lease

@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path';
 import { SnowflakeError } from '../id/error.js';
 import type { LocalStore } from '../lease/local-access.js';
 import { leaseIn } from '../lease/records.js';
-import type { StoreEntry, StoreConnection, StoreWrite } from '../lease/store.js';
+import type { LeaseStore, StoreEntry, StoreConnection, StoreWrite } from '../lease/store.js';
 import { announce, isAlive } from './local-liveness.js';
 import { namesIn, readVersioned, writeVersioned } from './versioned-file.js';
 
@@ -15,7 +15,10 @@ export interface LocalStoreOptions {
 const SET_STATE_DIR =
   'Set stateDir (SNOWFLAKE_STATE_DIR) to a folder that this process can write and that outlives it.';
 
+/** @internal */
+export function localStore(options?: LocalStoreOptions): LocalStore;
 /** A store that keeps leases in files, for the processes of one host. */
+export function localStore(options?: LocalStoreOptions): LeaseStore;
 export function localStore({ stateDir = userStateDir() }: LocalStoreOptions = {}): LocalStore {
   if (typeof stateDir !== 'string' || stateDir === '') {
     throw new SnowflakeError('INVALID_OPTION', 'stateDir must be the path of a folder.');
@@ -57,7 +60,7 @@ export function localStore({ stateDir = userStateDir() }: LocalStoreOptions = {}
   };
 }
 
-/** Reads a lease record from the local store. Files that cannot be read count as no record. */
+/** @internal Reads a lease record. Files that cannot be read count as no record. */
 export function localRecord(
   stateDir: string | undefined,
   namespace: string,

@@ -5,7 +5,7 @@ import { START } from './world.js';
 const partOf = ({ ids }: { ids: { status(): { workerId?: number } } }) =>
   ids.status().workerId! % 3;
 
-it('claims from a reserve for 11 minutes after each new mark, and from home otherwise', async () => {
+it('claims from the spares for 11 minutes after each new mark, and from home otherwise', async () => {
   const { world, store, start } = rig();
   const parts = [partOf(await start())];
   for (const passMs of [11 * MINUTE - 1, 1]) {
