@@ -163,9 +163,10 @@ describe.each(ADAPTERS)('Availability on %s', (adapter) => {
     ['closed', 503, 'down'],
   ] as const)('reports a generator that is %s with %i', async (state, code, status) => {
     const real = ids.status();
-    jest.spyOn(ids, 'status').mockReturnValue({ ...real, state });
+    jest.spyOn(ids, 'status').mockReturnValue({ ...real, state, reason: 'db.internal is down' });
     const response = await server.get('/health');
     expect(response.status).toBe(code);
     expect(JSON.parse(response.text).details.snowflake).toMatchObject({ status, state });
+    expect(response.text).not.toContain('db.internal');
   });
 });

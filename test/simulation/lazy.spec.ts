@@ -116,13 +116,20 @@ it('makes the lease table again at once, if it went while the generator was idle
 it('is idle after claims that fail, reports them once, and then recovers', async () => {
   const { store, ids, machine, events, take } = await startLazy();
   machine.network = 'down';
-  for (const _ of [1, 2]) await expect(take()).rejects.toEqual(withCode('STORE_UNAVAILABLE'));
+  const hidesTheStore = (code: string) =>
+    expect.objectContaining({
+      code,
+      message: expect.not.stringContaining('connection refused'),
+      cause: expect.objectContaining({ message: expect.stringContaining('connection refused') }),
+    });
+  for (const _ of [1, 2]) await expect(take()).rejects.toEqual(hidesTheStore('STORE_UNAVAILABLE'));
   expect(ids.status()).toMatchObject({
     state: 'idle',
     reason: expect.stringContaining('connection refused'),
     counters: { failedRenewals: 2 },
   });
   expect(store.openConnections).toBe(0);
+  expect(() => ids.nextId()).toThrow(hidesTheStore('LEASE_LAPSED'));
   machine.network = 'up';
   await take();
   expect(ids.status()).toMatchObject({ state: 'ready', reason: undefined });

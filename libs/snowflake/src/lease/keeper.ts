@@ -1,4 +1,4 @@
-import { SnowflakeError } from '../id/error.js';
+import { SnowflakeError, type SnowflakeErrorCode } from '../id/error.js';
 import type { Grant } from './claim.js';
 import { FreezeWatch } from './freeze-watch.js';
 import type { Lease } from './lease.js';
@@ -13,6 +13,8 @@ const RENEWALS_PER_LEASE = 6;
 const MAX_CHECK_MS = 500;
 /** The least time between renewals that are triggered by calls for an ID. */
 const RETRY_MS = 100;
+const LAPSED = 'No ID can be issued until the lease on a worker ID is renewed.';
+const WAIT_FOR_IT = 'nextIdsAsync() waits for it.';
 
 /** Decides when the lease is claimed, renewed and released, and reports each incident once. */
 export class LeaseKeeper {
@@ -53,9 +55,9 @@ export class LeaseKeeper {
     return !this.#isReserved(this.context.clock.now());
   }
 
+  /** For the log and the status, since it can name the store. */
   get lapseMessage(): string {
-    const cause = this.failure?.message ?? 'nextIdsAsync() waits for it.';
-    return `No ID can be issued until the lease on a worker ID is renewed. ${cause}`;
+    return `${LAPSED} ${this.failure?.message ?? WAIT_FOR_IT}`;
   }
 
   async start(): Promise<void> {
@@ -86,7 +88,7 @@ export class LeaseKeeper {
   /** Returns the error that says why no ID can be issued, and starts a renewal. */
   lapse(): SnowflakeError {
     if (this.context.host.monotonic() - this.#attemptedAt >= RETRY_MS) this.retry();
-    return new SnowflakeError('LEASE_LAPSED', this.lapseMessage);
+    return this.refusal('LEASE_LAPSED', this.lapseSummary());
   }
 
   /** What a caller that needs IDs should wait for first, if anything. */
@@ -137,6 +139,17 @@ export class LeaseKeeper {
       const { message } = storeError(this.#settings.store, error);
       this.context.emit('releaseFailed', `The lease is left to expire. ${message}`);
     });
+  }
+
+  protected lapseSummary(): string {
+    return `${LAPSED} ${WAIT_FOR_IT}`;
+  }
+
+  /** An app may send a caller's error to its clients, so only the cause names the store. */
+  protected refusal(code: SnowflakeErrorCode, message: string): SnowflakeError {
+    if (!this.failure) return new SnowflakeError(code, message);
+    const hint = 'The log, or the `cause` of this error, says why the last attempt failed.';
+    return new SnowflakeError(code, `${message} ${hint}`, { cause: this.failure });
   }
 
   protected retry(): void {

@@ -1,7 +1,9 @@
-import type { SnowflakeError } from '../id/error.js';
 import type { Grant } from './claim.js';
 import { LeaseKeeper } from './keeper.js';
 import type { LeaseContext, LeaseSettings } from './settings.js';
+import { storeError } from './store-client.js';
+
+const NOT_CLAIMED = 'No worker ID could be claimed.';
 
 /** Holds a worker ID, and a connection, only while IDs are being asked for. */
 export class LazyKeeper extends LeaseKeeper {
@@ -19,15 +21,6 @@ export class LazyKeeper extends LeaseKeeper {
 
   override get grant(): Grant | undefined {
     return this.state === 'idle' ? undefined : super.grant;
-  }
-
-  override get lapseMessage(): string {
-    if (!this.#holdsNothing()) return super.lapseMessage;
-    const lastFailure = this.failure ? ` The last attempt failed. ${this.failure.message}` : '';
-    return (
-      'This generator is lazy, and holds no worker ID now. Use `await nextIdsAsync(count)`, ' +
-      `which waits until it has claimed one.${lastFailure}`
-    );
   }
 
   override isIdle(): boolean {
@@ -48,6 +41,14 @@ export class LazyKeeper extends LeaseKeeper {
   override async close(): Promise<void> {
     await Promise.all([this.halt('closed'), this.#lettingGo]);
     await this.release();
+  }
+
+  protected override lapseSummary(): string {
+    if (!this.#holdsNothing()) return super.lapseSummary();
+    return (
+      'This generator is lazy, and holds no worker ID now. Use `await nextIdsAsync(count)`, ' +
+      'which waits until it has claimed one.'
+    );
   }
 
   protected override retry(): void {
@@ -82,10 +83,10 @@ export class LazyKeeper extends LeaseKeeper {
     try {
       await this.claim();
     } catch (error) {
-      this.failure = error as SnowflakeError;
+      this.failure = storeError(this.lease.settings.store, error);
       this.failedRenewals++;
-      this.reportLapse(`No worker ID could be claimed. ${this.failure.message}`);
-      throw error;
+      this.reportLapse(`${NOT_CLAIMED} ${this.failure.message}`);
+      throw this.refusal(this.failure.code, NOT_CLAIMED);
     }
   }
 

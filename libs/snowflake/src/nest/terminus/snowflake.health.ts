@@ -8,7 +8,8 @@ export class SnowflakeHealthIndicator {
   constructor(@Inject(SnowflakeService) private readonly ids: SnowflakeService) {}
 
   isHealthy(key = 'snowflake'): terminus.HealthIndicatorResult {
-    const details = this.ids.status();
+    // A health route is often public, and the reason can name the store.
+    const { reason: _reason, ...details } = this.ids.status();
     const issuing = details.state !== 'unavailable' && details.state !== 'closed';
     const result = { [key]: { status: issuing ? 'up' : 'down', ...details } } as const;
     if (issuing || Reflect.has(terminus, 'HealthIndicatorService')) return result;
