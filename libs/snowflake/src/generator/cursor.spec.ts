@@ -41,7 +41,7 @@ it('gives the IDs that the layout composes, as bigints, text and batches', () =>
           if (kind === 'batch') cursor.fill(batch, 0);
           const id =
             kind === 'text' ? cursor.takeString() : kind === 'id' ? cursor.takeId() : batch[0];
-          expect(String(id)).toBe(String(chosen.compose(tick, datacenterId, workerId, sequence++)));
+          expect(String(id)).toBe(String(chosen.join(tick, datacenterId, workerId, sequence++)));
           taken++;
         }
       }
@@ -58,6 +58,6 @@ it.each([3, 9, 10, 17, 18])('counts its text up through 10 to the power of %d', 
   for (const next of [tick, tick + 1]) {
     cursor.moveTo(next);
     const texts = Array.from({ length: 4096 }, () => cursor.takeString());
-    expect(texts).toEqual(texts.map((_, sequence) => String(layout.compose(next, 0, 0, sequence))));
+    expect(texts).toEqual(texts.map((_, sequence) => String(layout.join(next, 0, 0, sequence))));
   }
 });

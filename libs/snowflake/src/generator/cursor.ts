@@ -109,7 +109,7 @@ export class Cursor implements TrustedPeriod {
   /** Stops. The ticks that follow carry this worker ID. */
   setWorker(datacenterId: number, workerId: number): void {
     this.stop();
-    this.#words[0] = this.#layout.compose(0, datacenterId, workerId, 0);
+    this.#words[0] = this.#layout.join(0, datacenterId, workerId, 0);
     this.#workerHigh = this.#halves[HIGH];
     this.#workerLow = this.#halves[LOW];
   }

@@ -55,7 +55,7 @@ class TestGenerator extends Generator {
       throw new SnowflakeError('INVALID_OPTION', `startAt must be between ${period}.`);
     }
     const sequence = this.#issued++ % idsPerTick;
-    return this.layout.compose(tick, this.#datacenterId, this.#workerId, sequence);
+    return this.layout.join(tick, this.#datacenterId, this.#workerId, sequence);
   }
 
   override nextString(): string {

@@ -3,6 +3,9 @@ import { highHalf, loadBigInt, lowHalf } from './halves.js';
 import { show } from './show.js';
 import { invalidId, MAX_ID, MAX_TEXT_LENGTH, toId } from './to-id.js';
 
+export type Encoding =
+  'decimal' | `base${2 | 32 | 36 | 58 | 62 | 64}` | 'hex' | 'crockford' | 'bytes';
+
 interface Codec {
   write(id: bigint): string | Uint8Array;
   /** Undefined if the input is not in this encoding. */
@@ -20,7 +23,7 @@ export const CROCKFORD = DIGITS + UPPER.replace(/[ILOU]/g, '');
 
 const PADDED_BASE64 = /^([A-Za-z\d+/]{4})*([A-Za-z\d+/]{2}==|[A-Za-z\d+/]{3}=)?$/;
 
-const CODECS = {
+const CODECS: Record<Encoding, Codec> = {
   decimal: { write: String, read: toId, form: 'the digits 0 to 9' },
   base2: radix(2),
   hex: radix(16),
@@ -32,9 +35,7 @@ const CODECS = {
   base64: { write: toBase64, read: fromBase64, form: 'the padded Base64 of the decimal digits' },
   crockford: crockford(),
   bytes: { write: toBytes, read: fromBytes, form: 'a Uint8Array of 8 bytes, big-endian' },
-} satisfies Record<string, Codec>;
-
-export type Encoding = keyof typeof CODECS;
+};
 
 export function encode(id: bigint | string, encoding: 'bytes'): Uint8Array;
 export function encode(id: bigint | string, encoding: Exclude<Encoding, 'bytes'>): string;

@@ -39,6 +39,7 @@ export class Layout implements LayoutSpec {
   readonly #ticksPerHigh: number;
   readonly #ticksPerLow: number;
 
+  /** @internal */
   constructor(spec: LayoutSpec) {
     Object.assign(this, spec);
     this.#shifts = shiftsOf(spec);
@@ -51,10 +52,12 @@ export class Layout implements LayoutSpec {
     Object.freeze(this);
   }
 
+  /** @internal */
   get shifts(): Shifts {
     return this.#shifts;
   }
 
+  /** @internal */
   get lastTick(): number {
     return this.#lastTick;
   }
@@ -69,22 +72,18 @@ export class Layout implements LayoutSpec {
     return this.#firstIdOf(this.#lastTick + 1) - 1n;
   }
 
+  /** @internal */
   tickAt(unixMs: number): number {
     return Math.floor((unixMs - this.epoch) / this.tickMs);
   }
 
-  /** The Unix ms at which a tick starts. */
+  /** @internal The Unix ms at which a tick starts. */
   timeOf(tick: number): number {
     return this.epoch + tick * this.tickMs;
   }
 
   /** The reverse of `decode`. A field that you leave out is 0. It does not make the ID unique. */
-  compose(fields: IdFields): bigint;
-  /** @internal */
-  compose(tick: number, datacenterId: number, workerId: number, sequence: number): bigint;
-  compose(fields: IdFields | number, ...rest: number[]): bigint {
-    if (typeof fields === 'number') return this.join(fields, rest[0], rest[1], rest[2]);
-    const { timestamp, datacenterId = 0, workerId = 0, sequence = 0 } = fields;
+  compose({ timestamp, datacenterId = 0, workerId = 0, sequence = 0 }: IdFields): bigint {
     // A number is taken as it is, since `decode` can give one that looks like seconds.
     const tick = this.tickAt(typeof timestamp === 'number' ? timestamp : toUnixMs(timestamp));
     if (!(tick >= 0 && tick <= this.#lastTick)) {

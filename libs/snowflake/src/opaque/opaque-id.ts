@@ -13,7 +13,7 @@ export interface OpaqueIdOptions {
 /** One kind of opaque ID. These texts end up in links, so their format never changes. */
 export interface OpaqueId {
   readonly prefix: string;
-  /** The form of the text. Only `parse` can tell whether such a text is an ID. */
+  /** @internal The form of the text. Only `parse` can tell whether such a text is an ID. */
   readonly pattern: RegExp;
   readonly encode: (id: bigint | string) => string;
   /** Takes only the exact text that `encode` gave, and throws `INVALID_ID` for all else. */

@@ -1,4 +1,4 @@
-import { Column, type ColumnOptions } from 'typeorm';
+import { Column, type ColumnOptions, type ValueTransformer } from 'typeorm';
 import { SnowflakeError } from '../id/error.js';
 import { IdTransformer } from './id-transformer.js';
 import type { IdType } from './id-value.js';
@@ -44,7 +44,7 @@ export type SnowflakeIdOptions = Omit<SnowflakeColumnOptions, 'generated'>;
 /** Column options that fit `@Column()`, `@PrimaryColumn()` and an `EntitySchema` alike. */
 export type SnowflakeColumn = Omit<PassedOn, 'nullable'> & {
   type: 'bigint';
-  transformer: IdTransformer;
+  transformer: ValueTransformer;
 };
 
 /** A `bigint` column that gets an ID on insert. It is the primary key unless `primary` is false. */
