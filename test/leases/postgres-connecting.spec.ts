@@ -6,7 +6,7 @@ import * as neon from '@neondatabase/serverless';
 import { postgresStore } from 'nestjs-snowflake-id/postgres';
 import { DataSource } from 'typeorm';
 import { createWebSocketStream, WebSocket, WebSocketServer } from 'ws';
-import { storeOf } from '../../libs/snowflake/src/typeorm/data-source-store.js';
+import { storeOf } from '../../libs/snowflake/src/typeorm/start-up/store-of.js';
 import { describeWith } from '../support/describe-with.js';
 import { type PostgresServer, query, startPostgres } from '../support/postgres.js';
 import { eventually } from '../support/processes.js';
