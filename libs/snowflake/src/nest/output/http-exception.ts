@@ -1,6 +1,9 @@
 import { BadRequestException, HttpException, ServiceUnavailableException } from '@nestjs/common';
 import { ERROR_BRAND, SnowflakeError } from '../../id/error.js';
 
+/** What a client is told. The real message is for those who run the app. */
+export const UNAVAILABLE_MESSAGE = 'IDs cannot be issued now. Try again shortly.';
+
 /**
  * Turns a `SnowflakeError` into a 503 or a 400, where one of them fits. Any other error is returned
  * as it is.
@@ -18,8 +21,7 @@ export function toHttpException(error: unknown): unknown {
 
 function exceptionFor(cause: SnowflakeError): HttpException | undefined {
   if (cause.unavailable) {
-    // The client gets a general message, because the real one names hosts and stores.
-    return new ServiceUnavailableException('IDs cannot be issued now. Try again shortly.', {
+    return new ServiceUnavailableException(UNAVAILABLE_MESSAGE, {
       cause,
       description: 'Service Unavailable',
     });
