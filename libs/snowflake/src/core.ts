@@ -5,6 +5,7 @@ export { createGenerator } from './generator/generator.js';
 export type { IdGenerator, SnowflakeStatus } from './generator/id-generator.js';
 export type { SnowflakeOptions } from './generator/options.js';
 export * from './id.js';
+export { parseJson } from './json/parse-json.js';
 export type {
   LeaseStore,
   StoreConnection,

@@ -1,5 +1,6 @@
 export { SnowflakeError, type SnowflakeErrorCode } from './id/error.js';
 export type { IdType } from './nest/input/id-input.js';
+export { parseJson } from './json/parse-json.js';
 export { stringifyBigints } from './json/stringify-bigints.js';
 export {
   type ParseSnowflakeOptions,

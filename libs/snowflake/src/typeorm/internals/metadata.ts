@@ -4,6 +4,7 @@ import { describeEntity } from '../describe-entity.js';
 import { type ColumnMetadata, type IdColumn, snowflakeEntities } from '../id-columns.js';
 import { IdTransformer, specOf } from '../id-transformer.js';
 import { asType } from '../id-value.js';
+import { readIdsExactly } from '../reading/exact-reads.js';
 
 type Validate = (
   this: unknown,
@@ -30,6 +31,7 @@ export function aroundValidation(validate: Validate): Validate {
       const entity = describeEntity(metadata);
       if (!entity) continue;
       snowflakeEntities.set(metadata, entity);
+      readIdsExactly(entity.dataSource);
       for (const id of entity.columns) adapt(id, entity.dataSource);
       for (const { column } of entity.generated) {
         if (column.referencedColumn) preferOwnValue(column);

@@ -1,0 +1,41 @@
+import type { DataSource } from 'typeorm';
+import { SnowflakeError } from '../../id/error.js';
+import { isLargeId, losesDigits, quoteNumbers } from '../../json/parse-json.js';
+import { isMysql } from '../dialect.js';
+import type { ColumnMetadata } from '../id-columns.js';
+
+/** 2^53 has this many digits. */
+const SHORTEST_UNSAFE = 16;
+
+/** Looks at the text that TypeORM is about to pass to `parseInt` or `JSON.parse`. */
+export function checkHydration(dataSource: DataSource): void {
+  const { driver } = dataSource;
+  const hydrate = driver.prepareHydratedValue.bind(driver);
+  const parsesJson = isMysql(dataSource);
+  driver.prepareHydratedValue = (value: unknown, column): unknown => {
+    if (typeof value !== 'string' || value.length < SHORTEST_UNSAFE) return hydrate(value, column);
+    if (column.type === Number) checkFitsNumber(value, column);
+    const isJson = column.type === 'simple-json' || (parsesJson && column.type === 'json');
+    return hydrate(isJson ? quoteIds(value, column) : value, column);
+  };
+}
+
+function checkFitsNumber(text: string, { entityMetadata, propertyPath }: ColumnMetadata): void {
+  if (!(Number.parseInt(text) > Number.MAX_SAFE_INTEGER)) return;
+  throw new SnowflakeError(
+    'ROUNDED_ID',
+    `${entityMetadata.name}.${propertyPath} is a number, but its column holds 2^53 or more, which ` +
+      "a number would round. Declare it as a string, with @Column(snowflakeColumn()) for IDs or @Column('bigint').",
+  );
+}
+
+function quoteIds(text: string, column: ColumnMetadata): string {
+  const quoted = quoteNumbers(text, column.isVirtualProperty ? isLargeId : losesDigits);
+  try {
+    if (quoted !== text) JSON.parse(text);
+    return quoted;
+  } catch {
+    // The value is a JSON string that mysql2 has already parsed, so it is plain text.
+    return text;
+  }
+}

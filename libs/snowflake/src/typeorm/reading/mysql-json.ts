@@ -1,0 +1,75 @@
+import type { EventEmitter } from 'node:events';
+import { isLargeId, losesDigits, quoteNumbers } from '../../json/parse-json.js';
+
+type TypeCast = (cell: Cell, next: () => unknown) => unknown;
+
+interface Cell {
+  name: string;
+  type: string;
+  extendedFormat?: string;
+  string(encoding: string): string | null;
+}
+
+interface Field {
+  name: string;
+  columnType: number;
+  /** MariaDB sends JSON as text, and marks it here. */
+  extendedFormat?: string;
+  encoding: string;
+  /** Empty if the query computes the value. */
+  schema: string;
+}
+
+interface Query extends EventEmitter {
+  options: { typeCast: TypeCast | boolean; jsonStrings?: boolean; supportBigNumbers?: boolean };
+}
+
+export interface MysqlConnection {
+  query(...args: unknown[]): Query;
+}
+
+const JSON_TYPE = 245;
+
+/**
+ * A `typeCast` slows every column down. So a query gets one only when its fields have arrived, and
+ * mysql2 is about to parse JSON in one of them.
+ */
+export function parseMysqlJson(connection: MysqlConnection): void {
+  const send = connection.query.bind(connection);
+  connection.query = (...args) => {
+    const query = send(...args);
+    let own: TypeCast | boolean | undefined;
+    return query.on('fields', (fields: Field[] = []) => {
+      const json = fields.filter((it) => it.columnType === JSON_TYPE || isMarkedJson(it));
+      if (json.length === 0 || !wouldRound(query, json[0])) return;
+      const ours = typeCastFor(json);
+      const first = (own ??= query.options.typeCast);
+      query.options.typeCast =
+        typeof first === 'function' ? (cell, next) => first(cell, () => ours(cell, next)) : ours;
+    });
+  };
+}
+
+function wouldRound({ options }: Query, field: Field): boolean {
+  // Where JSON.parse shows its source text, as from Node 22, mysql2 keeps long numbers as strings
+  // itself. That came in the same release as `extendedFormat`.
+  const isExact = options.supportBigNumbers && 'rawJSON' in JSON && 'extendedFormat' in field;
+  return !isExact && !options.jsonStrings && options.typeCast !== false;
+}
+
+function typeCastFor(json: Field[]): TypeCast {
+  const readers = new Map(json.map((field) => [field.name, readerOf(field)]));
+  return (cell, next) =>
+    cell.type === 'JSON' || isMarkedJson(cell) ? readers.get(cell.name)!(cell) : next();
+}
+
+function readerOf(field: Field): (cell: Cell) => unknown {
+  const rule = field.schema ? losesDigits : isLargeId;
+  // As mysql2 does, read bytes as UTF-8. Under the name 'utf8', older releases print a warning.
+  const encoding = isMarkedJson(field) && field.encoding !== 'binary' ? field.encoding : 'utf-8';
+  return (cell) => JSON.parse(quoteNumbers(cell.string(encoding) ?? 'null', rule));
+}
+
+function isMarkedJson({ extendedFormat }: Cell | Field): boolean {
+  return extendedFormat === 'json';
+}
