@@ -7,6 +7,7 @@ const PARTS = [
   'opaque',
   'json',
   'typeorm',
+  'reads',
   'next-id',
   'migrate',
   'start-up',
