@@ -1,4 +1,5 @@
-import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
+import { createRequire } from 'node:module';
+import { afterAll, beforeAll, describe, expect, it, jest } from '@jest/globals';
 import fc from 'fast-check';
 import { snowflakeColumn, SnowflakeId } from 'nestjs-snowflake-id/typeorm';
 import {
@@ -29,6 +30,10 @@ import { SERVERS, useDatabases } from './databases.js';
 
 // For a long run: CONDITION_RUNS=3000 npm run jest -- test/typeorm/conditions
 const RUNS = { seed: 19, numRuns: Number(process.env.CONDITION_RUNS ?? 40) };
+
+const require = createRequire(import.meta.url);
+/** Only TypeORM 0.3 can use the older package `mysql`. It alone exports `getConnection`. */
+const OLDEST_DRIVER = 'getConnection' in require('typeorm') ? 'old-mysql' : 'mysql2';
 
 @Entity('author')
 class Author {
@@ -321,11 +326,32 @@ for (const { program, dialects } of SERVERS) {
         expect(await touchedBy(remove)).toEqual([5]);
       });
 
-      it('sends digits, which every driver, the logger and the cache take as they are', () => {
-        const query = posts().where({ id: In([BigInt(a), b]), code: a });
-        const [sql, parameters] = query.getQueryAndParameters();
-        expect(sql).toContain(`\`p\`.\`id\` IN (${a}, ${b}) AND \`p\`.\`code\` = ?`);
-        expect(parameters).toEqual([a]);
+      it('is exact in other SQL with the cast that the manual gives', async () => {
+        const later = rowsWhere(({ id }) => id > BigInt(a));
+        for (const sql of ['(p.hits, p.id) > (0, #)', 'p.id + 0 > #', '# < p.id']) {
+          const query = posts().where(sql.replace('#', 'CAST(:a AS SIGNED)'), { a });
+          expect(numbers(await query.getMany())).toEqual(later);
+        }
+      });
+
+      it('sends digits, which the oldest driver, the logger and the cache take as they are', async () => {
+        // The old package cannot log in to MySQL 9.
+        const driver = require(program === 'mysql-server' ? 'mysql2' : OLDEST_DRIVER);
+        const options = { ...db.connection.options, driver, synchronize: false };
+        const other = await new DataSource(options as any).initialize();
+        const logged = jest.spyOn(other.logger, 'logQuery');
+        const find = async (id: string) => {
+          const where = { id: In([BigInt(id), null]), code: Not('') };
+          return numbers(await other.manager.find(Post, { where, cache: 60_000 }));
+        };
+        const found = [await find(a), await find(b), await find(a)];
+        await other.destroy();
+        expect(found).toEqual([[5], [10], [5]]);
+        const sent = logged.mock.calls.filter(([sql]) => sql.startsWith('SELECT `Post`'));
+        expect(sent.map(([sql, values]) => [/IN \((\d+),/.exec(sql)?.[1], values])).toEqual([
+          [a, ['']],
+          [b, ['']],
+        ]);
       });
     });
   });

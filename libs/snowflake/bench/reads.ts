@@ -34,7 +34,10 @@ const SERVERS = [
   ['mariadb-server', 'mariadb', () => startMysql('mariadb-server')],
 ] as const;
 
-function connect({ type, url }: Omit<Input, 'query'>, ...others: EntitySchema[]) {
+function connect(
+  { type, url }: Omit<Input, 'query'>,
+  ...others: EntitySchema[]
+): Promise<DataSource> {
   const orders = new EntitySchema<object>({
     name: 'orders',
     columns: {
