@@ -6,6 +6,7 @@ export const SLOW = [
   'test/demo/(?!orders)',
   'test/btree/(server|embedded)',
   'test/http/postgres',
+  'test/migrate/mysql/(script|replication|generated)',
 ];
 
 export default {

@@ -10,6 +10,7 @@ const PARTS = [
   'reads',
   'next-id',
   'migrate',
+  'migrate-mysql',
   'start-up',
 ];
 

@@ -1,6 +1,8 @@
 import { expect, it } from '@jest/globals';
+import { defineLayout, layouts } from 'nestjs-snowflake-id/core';
 import { describeEachMysql } from '../../support/describe-with.js';
-import { migrate, resultsOf, schemaOf, useServer } from './database.js';
+import { mysqlQuery } from '../../support/mysql.js';
+import { migrate, plan, resultsOf, schemaOf, useServer, valuesOf } from './database.js';
 import {
   binaryUuid,
   comparable,
@@ -10,6 +12,7 @@ import {
   shop,
   SHOP_TABLES,
   textUuid,
+  uuid,
 } from './shop.js';
 
 describeEachMysql('what a step keeps', (program) => {
@@ -43,5 +46,80 @@ describeEachMysql('what a step keeps', (program) => {
     await migrate(url, 'rekey', SHOP_TABLES, { timeColumn: 'created', timeZone: 'UTC' });
     await expectSchema(url, shop(rekeyed(kind.type.split(' ')[0])));
     expect(await resultsOf(url, PROBES)).toEqual(before);
+  });
+
+  it('widen keeps the counter, an ID of 0, odd dates, defaults and hidden columns', async () => {
+    const table = (type: string) => `SET sql_mode = 'NO_AUTO_VALUE_ON_ZERO';
+      CREATE TABLE t (id ${type} AUTO_INCREMENT PRIMARY KEY, day date DEFAULT '0000-00-00',
+        owner ${type} NOT NULL DEFAULT -1, hidden ${type} DEFAULT 5 INVISIBLE, CHECK (owner <> 0)) PARTITION BY HASH (id) PARTITIONS 2;
+      INSERT INTO t (id) VALUES (0), (1), (50); DELETE FROM t WHERE id = 50`;
+    const url = await database(table('int'));
+    await migrate(url, 'widen', ['t'], { include: ['t.owner', 't.hidden'] });
+    await expectSchema(url, table('bigint'));
+    await mysqlQuery(url, "INSERT INTO t (day) VALUES ('2020-01-01')");
+    expect(await valuesOf(url, 'SELECT id FROM t ORDER BY id')).toEqual(['0', '1', '51']);
+  });
+
+  it('tables whose names differ only in case stay apart', async () => {
+    const tables = (
+      type: string,
+    ) => `CREATE TABLE t (id ${type} PRIMARY KEY); CREATE TABLE T (id bigint PRIMARY KEY);
+      CREATE TABLE c (a ${type}, b bigint, FOREIGN KEY (a) REFERENCES t (ID), FOREIGN KEY (b) REFERENCES T (id))`;
+    const url = await database(tables('int'));
+    await migrate(url, 'widen', ['t']);
+    await expectSchema(url, tables('bigint'));
+  });
+
+  it('rekey joins UUIDs in any spelling, and keeps each in legacy_id', async () => {
+    const [upper, bare] = [uuid(1).toUpperCase(), uuid(1).replaceAll('-', '')];
+    const url =
+      await database(`CREATE TABLE t (tenant int, id varchar(255) CHARACTER SET latin1, PRIMARY KEY (tenant, id));
+      CREATE TABLE c (a char(32) CHARACTER SET utf16, b binary(16));
+      INSERT INTO t VALUES (1, '${upper}'), (2, '${upper}'); INSERT INTO c VALUES ('${bare}', x'${bare}')`);
+    await migrate(url, 'rekey', ['t'], { include: ['c.a', 'c.b'] });
+    const row = { id: '1', a: '1', b: '1', legacy_id: upper };
+    expect(await mysqlQuery(url, 'SELECT id, a, b, legacy_id FROM t, c')).toEqual([row, row]);
+  });
+
+  const timed = (type: string, times: (string | null)[]) =>
+    database(`SET time_zone = '+00:00'; CREATE TABLE t (id char(36) PRIMARY KEY, n int, made ${type} NULL);
+      INSERT INTO t VALUES ${times.map((time, n) => `('${uuid(n)}', ${n}, ${time && `'${time}'`})`).join()}`);
+  const idsOf = async (url: string) =>
+    (await valuesOf(url, 'SELECT id FROM t ORDER BY n')).map((id) => BigInt(id as string));
+
+  it.each([
+    ['timestamp(3)', undefined, '2024-05-06T07:08:09.123Z'],
+    ['datetime(6)', '+02:00', '2024-05-06T05:08:09.123Z'],
+    ['date', 'UTC', '2024-05-06T00:00:00Z'],
+  ])('rekey gives each ID the time in a %s column', async (type, timeZone, time) => {
+    const url = await timed(type, Array(3).fill('2024-05-06 07:08:09.123'));
+    await migrate(url, 'rekey', ['t'], { timeColumn: 'made', timeZone });
+    const first = layouts.twitter.minIdAt(new Date(time));
+    expect((await idsOf(url)).sort((a, b) => Number(a - b))).toEqual([
+      first,
+      first + 1n,
+      first + 2n,
+    ]);
+  });
+
+  it('rekey keeps the order of times that are missing, before the epoch or in the future', async () => {
+    const url = await timed('datetime', [
+      null,
+      '1960-01-01',
+      '2000-01-01',
+      '2020-01-01',
+      '2099-01-01',
+      '9999-01-01',
+    ]);
+    await migrate(url, 'rekey', ['t'], { timeColumn: 'made', timeZone: 'UTC' });
+    const ids = await idsOf(url);
+    expect(ids.slice(0, 4)).toEqual([1n, 2n, 3n, layouts.twitter.minIdAt(new Date('2020-01-01'))]);
+    expect(ids[5]).toBe(ids[4] + 1n);
+    expect(ids[5]).toBeLessThan(layouts.twitter.minIdAt(Date.now() - 1000));
+
+    const layout = defineLayout({ epoch: Date.now() - 1000 });
+    await expect(plan(await timed('date', [null]), 'rekey', ['t'], { layout })).rejects.toThrow(
+      'too few IDs',
+    );
   });
 });

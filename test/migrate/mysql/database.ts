@@ -98,8 +98,12 @@ export async function schemaOf(url: string) {
        action_statement, definer, sql_mode, character_set_client, collation_connection
      FROM information_schema.triggers WHERE trigger_schema = database() ORDER BY 1`,
   );
+  const rules = await rowsOf(
+    `SELECT constraint_name, update_rule, delete_rule FROM information_schema.referential_constraints
+     WHERE constraint_schema = database() ORDER BY 1`,
+  );
   await connection.end();
-  return [...lines, ...triggers.map((row) => Object.values(row).join(' | '))]
+  return [...lines, ...[...triggers, ...rules].map((row) => Object.values(row).join(' | '))]
     .join('\n')
     .replaceAll(`\`${database}\`.`, '')
     .replace(/ AUTO_INCREMENT=\d+/g, '');

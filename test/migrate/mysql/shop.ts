@@ -36,12 +36,11 @@ export const rekeyed = (legacy: string): KeyKind => ({ ...counter('bigint', ''),
 
 export const SHOP_TABLES = ['users', 'orders'];
 
-/** `schemaOf`, with the one index that `rekey` names. Servers list indexes in the order of making. */
-export const comparable = (schema: string) =>
-  schema
-    .replace(/`IDX_\w{26}` \(`legacy_id`/g, '`legacy_id` (`legacy_id`')
-    .replace(/,$/gm, '')
-    .replace(/(^ {2}(UNIQUE )?KEY .*\n)+/gm, (keys) => `${keys.split('\n').sort().join('\n')}\n`);
+/** `schemaOf`, with each index on `legacy_id` at the end, as its name and place are `rekey`'s own. */
+export function comparable(schema: string) {
+  const legacyIndex = /,\n {2}UNIQUE KEY `\w+` \(`legacy_id`\)/g;
+  return `${schema.replace(legacyIndex, '')}\n${schema.match(legacyIndex)?.length} on legacy_id`;
+}
 
 export function shop({ type, maker, value: id, legacy }: KeyKind) {
   const legacyId = legacy ? `legacy_id ${legacy} UNIQUE,` : '';
@@ -83,7 +82,7 @@ INSERT INTO profiles VALUES ('of bob', ${id(2)}), ('of nobody', NULL);
 CREATE TRIGGER second BEFORE UPDATE ON orders FOR EACH ROW BEGIN
   /* Kept; with its comment. */ INSERT INTO log VALUES ('it''s; // \\\\ é'); SET NEW.total = NEW.total + 1;
 END;
-CREATE TRIGGER made AFTER INSERT ON orders FOR EACH ROW INSERT INTO log VALUES ('made');
+CREATE TRIGGER made AFTER INSERT ON orders FOR EACH ROW BEGIN INSERT INTO log VALUES ('made'); END;
 SET sql_mode = 'ANSI_QUOTES,NO_BACKSLASH_ESCAPES';
 CREATE TRIGGER "first" BEFORE UPDATE ON "orders" FOR EACH ROW PRECEDES second INSERT INTO "log" VALUES ('a\\b')`;
 }

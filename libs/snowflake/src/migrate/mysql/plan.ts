@@ -31,8 +31,7 @@ FROM information_schema.tables WHERE table_schema = database() AND table_name IN
 export async function planMigration(query: Query, request: Request): Promise<MysqlPlan> {
   await query(USE_OWN_SETTINGS);
   const [{ name }] = await query<{ name: string | null }>('SELECT database() AS name');
-  if (name === null)
-    throw invalidOption('The URL names no database. End it with one: mysql://…/shop');
+  if (name === null) throw invalidOption('The URL must name a database, as in mysql://…/shop');
 
   const unfinished = await unfinishedDraft(query);
   if (unfinished) {
@@ -112,6 +111,7 @@ async function head(query: Query, { tables, locks, notes }: Work): Promise<strin
     'Run this with: mysql --comments <database> < <this file>',
     'MySQL cannot undo it, so take a backup. If it stops, remove the cause and run it again: it',
     'goes on from there. Until it ends, foreign keys and triggers may be missing.',
+    'A transaction of the app that is under way when it begins may be rolled back as a deadlock.',
     '',
     ...listed(
       locks.length > 0

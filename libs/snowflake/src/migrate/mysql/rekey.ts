@@ -8,7 +8,7 @@ import { backdate, NEW_IDS, NEW_IDS_COLUMNS } from './backdate.js';
 import { obstaclesTo } from './obstacles.js';
 import { inCatalogue, quote } from './quote.js';
 import { alter, isPending, keyAttributesOf, modify, retype, shown } from './retype.js';
-import { missingRights } from './rights.js';
+import { missingRights, triggersOutOfReach } from './rights.js';
 import type { Column, Move } from './schema.js';
 import type { Work } from './script.js';
 import { asText, badValues, check, GOING_ON, guarded, STOP } from './statements.js';
@@ -19,12 +19,14 @@ import { bytesOf, canHoldUuid, holdsUuid, roomyTypeOf } from './uuids.js';
 export async function rekey(move: Move): Promise<Work> {
   const { query, keys, moved } = move;
   const tables = [...byTable(moved)];
+  // A user without TRIGGER may see no triggers.
+  refuse(await missingRights(query, 'UPDATE', 'TRIGGER'));
   const triggers = await updateTriggers(query, [...byTable(moved).keys()]);
   const backdating = backdate(move);
   refuse([
     ...reasonsToRefuse(move),
     ...(await obstaclesTo(move, moved)),
-    ...(await missingRights(query, triggers)),
+    ...(await triggersOutOfReach(query, triggers)),
   ]);
   const references = moved.filter((column) => !keys.includes(column));
   const paths = tables.flatMap(([, columns]) => treePathOf(move, columns) ?? []);
@@ -95,7 +97,7 @@ export async function rekey(move: Move): Promise<Work> {
     checks: [
       ...work.checks,
       ...backdating.checks,
-      ...[...keys, ...unchecked].map(notUuids),
+      ...moved.map(notUuids),
       ...unchecked.map((column) => unknownUuids(column, known)),
     ],
     trials: tryDefiners(triggers),
@@ -112,7 +114,7 @@ function reasonsToRefuse({ keys, moved, all }: Move): string[] {
       reasons.push(`${fullName} is ${type}, and only single UUIDs can be replaced.`);
     }
     if (column.default !== null && !keys.includes(column)) {
-      reasons.push(`${fullName} has the default ${column.default}. Drop it first.`);
+      reasons.push(`${fullName} has a default. Drop it first.`);
     }
   }
   return reasons;

@@ -33,7 +33,9 @@ const UUID = /\buuid\w*\b|_uuid\s*\(|\b(un)?hex\s*\(|char\s*\((32|36)\)|binary\s
 const TITLES: Record<Step, string> = {
   widen: 'These may put an ID into an int. Make that a bigint before you run switch:',
   switch: 'These may put an ID into an int, or leave a new key to the database. Edit them first:',
-  rekey: 'These may treat an ID as a UUID or as text. Edit them before you start the app:',
+  rekey:
+    'These may treat an ID as a UUID or as text. If one joins on a column with no foreign key, ' +
+    'add --include. Else edit it before you start the app:',
 };
 
 export async function codeToEdit(move: Move): Promise<string[]> {
@@ -52,11 +54,19 @@ export async function codeToEdit(move: Move): Promise<string[]> {
     }
   }
   const views = [...reached].filter(({ kind }) => kind === 'view').map(({ name }) => name);
+  // Such as the column of an audit table into which a trigger copies NEW.id.
+  const tooSmall = move.all
+    .filter((it) => (request.step === 'rekey' ? it.isUuid : NARROW.test(it.type)))
+    .filter((it) => !moved.includes(it) && !it.isCounter && it.refersTo.length === 0);
   const needsEdit = ({ kind, name, text }: Code): boolean => {
     if (kind === 'view') return request.step === 'rekey' && computesWithIds(text!, moved, views);
     const types = parameters.filter((it) => it.name === name).map(({ type }) => type);
     if ((request.step === 'rekey' ? UUID : NARROW).test([...types, text].join(' '))) return true;
-    return request.step !== 'widen' && insertsInto(text!, move.keys);
+    if (request.step !== 'widen' && move.keys.some((key) => insertsInto(text!, key))) return true;
+    return (
+      moved.some(({ name }) => mentions(text, name)) &&
+      tooSmall.some((it) => insertsInto(text!, it))
+    );
   };
   const namesOf = (codes: Code[]): string[] => codes.map(({ kind, name }) => `${kind} ${name}`);
   return [
@@ -73,9 +83,8 @@ function mentions(text: string | null, name: string, before = ''): boolean {
   return new RegExp(`${before}(?<![\\w$])${escaped}(?![\\w$])`, 'i').test(text ?? '');
 }
 
-function insertsInto(text: string, keys: Column[]): boolean {
-  const insert = '\\b(insert|replace)\\s+(ignore\\s+)?(into\\s+)?(\\S+\\.)?`?';
-  return keys.some(({ table }) => mentions(text, table, insert));
+function insertsInto(text: string, { table }: Column): boolean {
+  return mentions(text, table, '\\b(insert|replace)\\s+(ignore\\s+)?(into\\s+)?(\\S+\\.)?`?');
 }
 
 /** The uses of an ID that mean the same for any type. `#` is an ID, and `?` another column. */

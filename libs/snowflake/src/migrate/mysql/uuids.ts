@@ -9,7 +9,7 @@ export function canHoldUuid({ isUuid, baseType }: Column): boolean {
 }
 
 export function bytesOf(column: Column): string {
-  return isBinary(column) ? nameOf(column) : `unhex(replace(${nameOf(column)}, '-', ''))`;
+  return isBinary(column) ? nameOf(column) : `unhex(${digitsOf(column)})`;
 }
 
 /** A condition. It is false once `rekey` has written an ID's digits into the column. */
@@ -17,13 +17,17 @@ export function holdsUuid(column: Column): string {
   const name = nameOf(column);
   return isBinary(column)
     ? `(length(${name}) = 16 AND hex(concat(${name})) NOT REGEXP '^(3[0-9])+$')`
-    : `replace(${asText(name)}, '-', '') REGEXP '^[0-9a-f]{32}$'`;
+    : `${digitsOf(column)} REGEXP '^[0-9a-f]{32}$'`;
 }
 
 /** The type that holds both the UUID and an ID's digits, if the column's own does not. */
 export function roomyTypeOf(column: Column): string | undefined {
   if (isBinary(column)) return 'varbinary(19)';
   return column.baseType === 'uuid' ? 'char(36)' : undefined;
+}
+
+function digitsOf(column: Column): string {
+  return `replace(${asText(nameOf(column))}, '-', '')`;
 }
 
 function isBinary({ baseType }: Column): boolean {
