@@ -90,6 +90,12 @@ for (const { program, type } of CASES) {
         expect((await load()).all).toEqual(IDS);
       });
 
+      it("keeps each ID's digits in a view, whose JSON may count as stored", async () => {
+        await db.query(`CREATE VIEW summary AS ${aggregate}`);
+        const ids = parsed(await first('SELECT j FROM summary')) as unknown[];
+        expect(ids.map(String)).toEqual(IDS);
+      });
+
       it('has them on every connection of the pool, on replicas and after a restart', async () => {
         const replicated = await open({ replication: { master: { url }, slaves: [{ url }] } });
         await replicated.destroy();
