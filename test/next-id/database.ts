@@ -2,6 +2,7 @@ import { layouts } from 'nestjs-snowflake-id/core';
 import { type NextIdOptions, nextIdSql } from 'nestjs-snowflake-id/postgres';
 import pg from 'pg';
 import { type PostgresServer, query } from '../support/postgres.js';
+import { eventually } from '../support/processes.js';
 
 export const ORDERS = `CREATE TABLE orders (
   id bigint PRIMARY KEY DEFAULT snowflake_id.next_id(), customer text)`;
@@ -34,4 +35,26 @@ export async function openSession(connectionString: string) {
   client.on('error', () => {});
   await client.connect();
   return client;
+}
+
+/** Runs the SQL, and returns its notices about the function. */
+export async function noticesOf(url: string, sql: string) {
+  const session = await openSession(url);
+  const notices: string[] = [];
+  session.on('notice', ({ message }) => notices.push(message!));
+  await session.query(sql).finally(() => session.end());
+  return notices.filter((notice) => notice.includes('next_id()'));
+}
+
+export function untilWaiting(url: string, sessions: number) {
+  return eventually(async () => {
+    const { length } = await query(url, 'SELECT FROM pg_locks WHERE NOT granted');
+    if (length !== sessions) throw new Error(`${length} sessions wait, not ${sessions}.`);
+  });
+}
+
+/** The statement in docs/sql.md that carries the sequence's value over from another database. */
+export function setvalStep(lastValue: string) {
+  return `SELECT setval('snowflake_id.next_id_state', greatest(last_value, ${lastValue}))
+    FROM snowflake_id.next_id_state`;
 }

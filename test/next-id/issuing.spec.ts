@@ -6,7 +6,15 @@ import { describeWith } from '../support/describe-with.js';
 import { startPgBouncer } from '../support/pgbouncer.js';
 import { type PostgresServer, query, startPostgres } from '../support/postgres.js';
 import { eventually } from '../support/processes.js';
-import { databaseWithNextId, openSession, rises, takeIds, workerIdOf } from './database.js';
+import {
+  databaseWithNextId,
+  openSession,
+  rises,
+  setvalStep,
+  takeIds,
+  untilWaiting,
+  workerIdOf,
+} from './database.js';
 
 const timeOf = (id: bigint) => layouts.twitter.decode(id).timestamp;
 
@@ -78,6 +86,44 @@ describeWith('postgresql', 'pgbouncer')('next_id()', () => {
     await session.end();
   });
 
+  describe('while another session moves the tick', () => {
+    const TICK_LOCK = "('x' || encode('snowtick', 'hex'))::bit(64)::bigint";
+
+    it('waits once the last tick is old, whatever the lock_timeout, and leaves that as it was', async () => {
+      const url = await databaseWithNextId(server);
+      const [mover, caller] = [await openSession(url), await openSession(url)];
+      await mover.query(
+        `SELECT pg_advisory_lock(${TICK_LOCK}), snowflake_id.next_id(), pg_sleep(0.11)`,
+      );
+      await caller.query('BEGIN; SET LOCAL lock_timeout = 1');
+      const call = caller.query('SELECT snowflake_id.next_id() AS id');
+      await untilWaiting(url, 1);
+      const released = Date.now();
+      await mover.end();
+      expect(timeOf(BigInt((await call).rows[0].id))).toBeGreaterThanOrEqual(released);
+      expect((await caller.query('SHOW lock_timeout')).rows).toEqual([{ lock_timeout: '1ms' }]);
+      await caller.end();
+    });
+
+    it('goes on in a tick that has just ended', async () => {
+      const url = await databaseWithNextId(server);
+      const mover = await openSession(url);
+      await mover.query(`SELECT pg_advisory_lock(${TICK_LOCK})`);
+      // A busy machine can miss the tick's last moments. The call then waits, and is tried again.
+      await eventually(async () => {
+        const [{ tick, id }] = await query(
+          `${url}?options=-c statement_timeout=500`,
+          `SELECT setval('snowflake_id.next_id_state',
+             (floor(extract(epoch FROM clock_timestamp()) * 1000)::bigint - $1 - 5) << 22) >> 22 AS tick,
+           snowflake_id.next_id() AS id`,
+          [layouts.twitter.epoch],
+        );
+        expect(BigInt(id) >> 22n).toBe(BigInt(tick));
+      });
+      await mover.end();
+    });
+  });
+
   it("does not depend on the caller's search_path", async () => {
     const url = await databaseWithNextId(server);
     const standIn = (name: string, types: string, result: string) =>
@@ -102,10 +148,6 @@ describeWith('postgresql', 'pgbouncer')('next_id()', () => {
     const [original, clone] = [await databaseWithNextId(server), await server.createDatabase()];
     await dumpAndRestore(server, original, clone);
     expect(await workerIdOf(clone)).toBe(await workerIdOf(original));
-    await query(
-      clone,
-      "DELETE FROM snowflake_id.leases WHERE record ->> 'holder' = 'snowflake_id.next_id()'",
-    );
     await query(clone, nextIdSql({ workerId: 1000 }));
     expect(await workerIdOf(clone)).toBe(1000);
   });
@@ -138,6 +180,45 @@ describeWith('postgresql', 'libfaketime')("next_id() when the server's clock ste
       expect(rises([...ids, ...later])).toBe(true);
       expect(timeOf(later[0])).toBeGreaterThan(start + 3_000_000);
       expect(timeOf(later.at(-1)!) - timeOf(later[0])).toBeLessThanOrEqual(5);
+    });
+
+    it('is brought back to the clock by a move, and never returns to the times it has used', async () => {
+      const { url } = await databaseAfterLeap();
+      await query(url, nextIdSql({ workerId: 1022 }));
+      const [{ id }] = await query(url, 'INSERT INTO orders DEFAULT VALUES RETURNING id');
+      expect(timeOf(id)).toBeLessThanOrEqual(Date.now());
+      await expect(query(url, nextIdSql({ workerId: 1023 }))).rejects.toThrow(
+        /Worker ID 1023 .* is reserved by snowflake_id.next_id\(\)/,
+      );
+    });
+
+    it('keeps its place if a move is rolled back', async () => {
+      const { url, ids } = await databaseAfterLeap();
+      await query(
+        url,
+        `BEGIN; ${nextIdSql({ workerId: 1022 })} SELECT snowflake_id.next_id(); ROLLBACK`,
+      );
+      expect(rises([...ids, ...(await takeIds(url, 5000))])).toBe(true);
+      expect(await workerIdOf(url)).toBe(1023);
+    });
+
+    it('keeps its place if the set-up is applied to an emptied lease table', async () => {
+      const { url, ids } = await databaseAfterLeap();
+      await query(url, `TRUNCATE snowflake_id.leases; ${nextIdSql()}`);
+      expect(rises([...ids, ...(await takeIds(url, 5000))])).toBe(true);
+    });
+
+    it('needs the setval step after a restore of data alone', async () => {
+      const { url, ids } = await databaseAfterLeap();
+      const [{ last_value }] = await query(
+        url,
+        'SELECT last_value FROM snowflake_id.next_id_state',
+      );
+      const restored = await databaseWithNextId(server);
+      await dumpAndRestore(server, url, restored, '--data-only', '--table=orders');
+      expect((await takeIds(restored))[0]).toBeLessThan(ids[0]);
+      await query(restored, setvalStep(last_value));
+      expect(rises([...ids, ...(await takeIds(restored, 5000))])).toBe(true);
     });
 
     it('keeps its place through a crash', async () => {

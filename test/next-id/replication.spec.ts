@@ -4,7 +4,7 @@ import { run } from '../cli/run.js';
 import { describeWith } from '../support/describe-with.js';
 import { type PostgresServer, query, startPostgres } from '../support/postgres.js';
 import { eventually } from '../support/processes.js';
-import { rises, takeIds, workerIdOf } from './database.js';
+import { databaseWithNextId, rises, setvalStep, takeIds, workerIdOf } from './database.js';
 
 describeWith('postgresql')('next_id() under logical replication', () => {
   let servers: PostgresServer[];
@@ -61,12 +61,36 @@ describeWith('postgresql')('next_id() under logical replication', () => {
       publisher,
       'SELECT last_value FROM snowflake_id.next_id_state',
     );
-    await query(
-      subscriber,
-      `SELECT setval('snowflake_id.next_id_state', greatest(last_value, ${last_value}))
-       FROM snowflake_id.next_id_state`,
-    );
+    await query(subscriber, setvalStep(last_value));
     expect(rises([...before, ...(await takeIds(subscriber))])).toBe(true);
     expect(await workerIdOf(subscriber)).toBe(7);
+  });
+
+  it('writes no record on a subscriber that had the function first', async () => {
+    const [publisher, subscriber] = await Promise.all(servers.map((it) => databaseWithNextId(it)));
+    const records = (url: string) => query(url, 'SELECT * FROM snowflake_id.leases ORDER BY key');
+    const inStep = () =>
+      eventually(async () => expect(await records(subscriber)).toEqual(await records(publisher)));
+    await query(subscriber, 'TRUNCATE snowflake_id.leases');
+    await query(publisher, 'CREATE PUBLICATION everything FOR ALL TABLES');
+    await query(
+      subscriber,
+      `CREATE SUBSCRIPTION t CONNECTION '${publisher}' PUBLICATION everything`,
+    );
+    await inStep();
+
+    await expect(query(subscriber, nextIdSql({ workerId: 7 }))).rejects.toThrow(
+      'on the publisher first',
+    );
+    await query(publisher, nextIdSql({ workerId: 7 }));
+    await inStep();
+    await query(subscriber, nextIdSql({ workerId: 7 }));
+    expect(await workerIdOf(subscriber)).toBe(7);
+
+    await query(
+      subscriber,
+      'ALTER TABLE orders ALTER id DROP DEFAULT; SELECT snowflake_id.remove_next_id()',
+    );
+    expect(await records(subscriber)).toEqual(await records(publisher));
   });
 });

@@ -1,13 +1,24 @@
 import { PGlite } from '@electric-sql/pglite';
 import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
 import { createGenerator, defineLayout, layouts } from 'nestjs-snowflake-id/core';
-import { nextIdSql, postgresStore } from 'nestjs-snowflake-id/postgres';
+import { type NextIdOptions, nextIdSql, postgresStore } from 'nestjs-snowflake-id/postgres';
 import { dumpAndRestore } from '../chaos/next-id/server-tools.js';
 import { objectsOf, run } from '../cli/run.js';
 import { describeWith } from '../support/describe-with.js';
 import { type PostgresServer, query, startPostgres } from '../support/postgres.js';
 import { eventually } from '../support/processes.js';
-import { databaseWithNextId, openSession, ORDERS, rises, takeIds, workerIdOf } from './database.js';
+import {
+  databaseWithNextId,
+  noticesOf,
+  openSession,
+  ORDERS,
+  rises,
+  takeIds,
+  workerIdOf,
+} from './database.js';
+
+/** By worker ID: the holder, and the end of the reservation in ms from now. */
+type Leases = Record<number, [holder: string | null, fromNowMs: number]>;
 
 describe('the SQL of next_id()', () => {
   it('is the same from the command, which follows the variables of the app', async () => {
@@ -57,7 +68,7 @@ describeWith('postgresql')('setting up next_id()', () => {
   const records = (url: string) =>
     query(url, 'SELECT xmin, * FROM snowflake_id.leases ORDER BY namespace, key');
 
-  async function databaseWithLeases(leases: Record<number, [string | null, number]> = {}) {
+  async function databaseWithLeases(leases: Leases = {}) {
     const url = await server.createDatabase();
     await (await generatorOn(url, { workerId: 500 })).close();
     for (const [workerId, [holder, fromNowMs]] of Object.entries(leases)) {
@@ -104,7 +115,7 @@ describeWith('postgresql')('setting up next_id()', () => {
     const before = [await records(url), await state()];
     await query(url, nextIdSql());
     expect([await records(url), await state()]).toEqual(before);
-    expect(before[0].map(({ key }) => key)).toEqual(['layout', 'worker-0-1021']);
+    expect(before[0].map(({ key }) => key)).toEqual(['layout', 'worker-0-1023']);
   });
 
   it('needs no superuser, and one grant for a role that inserts', async () => {
@@ -136,6 +147,43 @@ describeWith('postgresql')('setting up next_id()', () => {
     await generator.close();
   });
 
+  it.each([
+    ['by default', {}, {}, 1023],
+    ['in a datacenter', { datacenterId: 3, namespace: 'eu' }, {}, 31],
+    ['once its holder has gone', {}, { 1023: ['a', -1] }, 1023],
+  ] as [string, NextIdOptions, Leases, number][])(
+    'takes the highest worker ID %s, with no notice',
+    async (_, options, leases, workerId) => {
+      const url = await databaseWithLeases(leases);
+      expect(await noticesOf(url, nextIdSql(options))).toEqual([]);
+      const layout = options.datacenterId ? layouts.twitterDatacenter : layouts.twitter;
+      expect(layout.decode((await takeIds(url))[0]).workerId).toBe(workerId);
+    },
+  );
+
+  it.each([
+    ['a process holds it', {}, { 1023: ['a', 60_000] }, 1021],
+    ['the range leaves it out', { workerIdRange: [4, 7] }, {}, 7],
+  ] as [string, NextIdOptions, Leases, number][])(
+    'does without the highest if %s, says so, and keeps its choice',
+    async (_, options, leases, workerId) => {
+      const url = await databaseWithLeases(leases);
+      const notice = new RegExp(`has the worker ID ${workerId}, .* --worker-id 1023`);
+      expect(await noticesOf(url, nextIdSql(options))).toEqual([expect.stringMatching(notice)]);
+      await query(url, "DELETE FROM snowflake_id.leases WHERE key = 'worker-0-1023'");
+      await query(url, nextIdSql());
+      expect(await workerIdOf(url)).toBe(workerId);
+    },
+  );
+
+  it('keeps a fixed workerId off the highest', async () => {
+    const url = await databaseWithNextId(server);
+    await expect(generatorOn(url, { workerId: 1023, leaseMs: 1000 })).rejects.toMatchObject({
+      code: 'WORKER_ID_TAKEN',
+      message: expect.stringContaining('next_id()'),
+    });
+  });
+
   describe('chooses a worker ID', () => {
     const setMark = (url: string, change: object) =>
       query(url, `UPDATE snowflake_id.leases SET record = record || $1 WHERE key = 'mark'`, [
@@ -144,11 +192,11 @@ describeWith('postgresql')('setting up next_id()', () => {
 
     it.each([
       ['in the reserve that is open', { reserve: 2 }, 1022],
-      ['at home once the reserve has closed', { since: Date.now() - 661_000 }, 1023],
+      ['at home once the reserve has closed', { since: Date.now() - 661_000 }, 1020],
       ['in reserve 2 after a failover', { mark: 'old', reserve: 1, since: 0 }, 1022],
       ['in reserve 1 after the next', { mark: 'old', reserve: 2, since: 0 }, 1021],
     ])('%s, and leaves the records of others alone', async (_, mark, workerId) => {
-      const url = await databaseWithLeases();
+      const url = await databaseWithLeases({ 1023: ['a', 60_000] });
       await setMark(url, mark);
       const before = await records(url);
       await query(url, nextIdSql());
@@ -160,28 +208,25 @@ describeWith('postgresql')('setting up next_id()', () => {
       ['that is new', { 7: [null, -5000] }, 4],
       ['that is released or long expired', { 7: ['a', -5000], 4: ['b', -61_000] }, 4],
       ['in another part, if need be', { 7: ['a', 60_000], 4: [null, 60_000] }, 6],
-    ] as [string, Record<number, [string | null, number]>, number][])(
-      '%s',
-      async (_, leases, workerId) => {
-        const url = await databaseWithLeases(leases);
-        await query(url, nextIdSql({ workerIdRange: [4, 7] }));
-        expect(await workerIdOf(url)).toBe(workerId);
-      },
-    );
+    ] as [string, Leases, number][])('%s', async (_, leases, workerId) => {
+      const url = await databaseWithLeases(leases);
+      await query(url, nextIdSql({ workerIdRange: [4, 7] }));
+      expect(await workerIdOf(url)).toBe(workerId);
+    });
 
     it('again, if a process claims the first at the same moment', async () => {
       const url = await databaseWithLeases();
       const process = await openSession(url);
       const record = { holder: 'a', reservedUntil: Date.now() + 600_000 };
       await process.query(`BEGIN; INSERT INTO snowflake_id.leases
-        VALUES ('default', 'worker-0-1021', '${JSON.stringify(record)}')`);
+        VALUES ('default', 'worker-0-1023', '${JSON.stringify(record)}')`);
       const applied = query(url, nextIdSql());
       await eventually(async () =>
         expect(await query(url, 'SELECT FROM pg_locks WHERE NOT granted')).toHaveLength(1),
       );
       await process.query('COMMIT');
       await Promise.all([applied, process.end()]);
-      expect(await workerIdOf(url)).toBe(1018);
+      expect(await workerIdOf(url)).toBe(1021);
     });
 
     it('and starts after the last tick of its earlier holder', async () => {
@@ -208,7 +253,7 @@ describeWith('postgresql')('setting up next_id()', () => {
     await expect(takeIds(url)).rejects.toThrow('does not exist');
   });
 
-  it.each([{ workerId: 8 }, { namespace: 'other' }, { datacenterId: 1 }])(
+  it.each([{ namespace: 'other' }, { datacenterId: 1 }])(
     'refuses a second function with %j',
     async (options) => {
       const url = await databaseWithNextId(server, { workerId: 7 });
@@ -218,7 +263,7 @@ describeWith('postgresql')('setting up next_id()', () => {
     },
   );
 
-  describe('without its lease record', () => {
+  describe('with a lower worker ID, and without its lease record', () => {
     const store = postgresStore({ host: '127.0.0.1' });
     const reset = /DELETE .*'default'/.exec(store.howToReset('default'))![0];
 
@@ -238,11 +283,12 @@ describeWith('postgresql')('setting up next_id()', () => {
     });
 
     it('it stops in a copy of the schema alone', async () => {
-      const [from, to] = [await databaseWithNextId(server), await server.createDatabase()];
+      const from = await databaseWithNextId(server, { workerId: 7 });
+      const to = await server.createDatabase();
       await dumpAndRestore(server, from, to, '--schema-only');
       await expect(takeIds(to)).rejects.toThrow('has stopped');
       await query(to, nextIdSql());
-      expect(rises(await takeIds(to, 2))).toBe(true);
+      expect(await workerIdOf(to)).toBe(7);
     });
 
     it('it still refuses another layout', async () => {
@@ -277,6 +323,6 @@ describeWith('postgresql')('setting up next_id()', () => {
       { workerId: 7, state: 'released', reservedUntil: layouts.twitter.decode(last).timestamp },
     ]);
     await query(url, nextIdSql());
-    expect(await workerIdOf(url)).toBe(1021);
+    expect(await workerIdOf(url)).toBe(1023);
   });
 });

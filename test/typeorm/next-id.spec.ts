@@ -49,7 +49,7 @@ class DefaultIds1700000000001 implements MigrationInterface {
   }
 }
 
-const FUNCTIONS_WORKER_ID = 1021;
+const FUNCTIONS_WORKER_ID = 1023;
 const workerIdOf = (id: bigint | string) => layouts.twitter.decode(id).workerId;
 
 describeWith('postgresql')('a Snowflake column whose default is next_id()', () => {

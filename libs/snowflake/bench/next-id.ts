@@ -1,8 +1,15 @@
+import { writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { nextIdSql } from 'nestjs-snowflake-id/postgres';
 import pg from 'pg';
-import { query, startPostgres } from '../../../test/support/postgres.js';
+import {
+  type PostgresServer,
+  postgresTool,
+  query,
+  startPostgres,
+} from '../../../test/support/postgres.js';
 import { installed } from '../../../test/support/programs.js';
-import { type Candidate, type Candidates, compare } from './harness.js';
+import { type Candidate, type Candidates, compare, figure, printTable } from './harness.js';
 
 type Work = keyof typeof WORK;
 
@@ -28,11 +35,14 @@ const SERIES = `(SELECT generate_series(1, ${BULK})) AS series`;
 const ONE_ROW = 'INSERT INTO orders (total) VALUES (1)';
 
 const WORK = {
-  calls: { title: '100,000 calls in one SELECT', unit: 'µs an ID', rounds: 15 },
-  bulk: { title: 'INSERT … SELECT of 100,000 rows', unit: 'µs a row', rounds: 15 },
-  busy: { title: 'One-row INSERT, back to back', unit: 'µs a row', rounds: 51 },
-  light: { title: 'One-row INSERT, each in a new millisecond', unit: 'µs a row', rounds: 31 },
+  calls: { title: '100,000 calls in one SELECT', unit: 'µs an ID', rounds: 7 },
+  bulk: { title: 'INSERT … SELECT of 100,000 rows', unit: 'µs a row', rounds: 5 },
+  light: { title: 'One-row INSERT, each in a new millisecond', unit: 'µs a row', rounds: 9 },
 };
+
+/** Seconds in a round, by the number of sessions. Many sessions take longer to warm up. */
+const SECONDS = { 1: 1, 8: 1, 64: 2 };
+const SESSION_ROUNDS = 5;
 
 async function keyedBy({ url, work }: Input, type: string, call: string): Promise<Candidate> {
   const schema = `bench_${process.pid}`;
@@ -50,11 +60,11 @@ async function keyedBy({ url, work }: Input, type: string, call: string): Promis
     return (performance.now() - start) * 1000;
   }
 
-  async function oneRow(pauseMs: number): Promise<number> {
+  async function oneRow(): Promise<number> {
     const times = [];
     for (let count = 0; count < 101; count++) {
       // A timer would let the core fall asleep, and waking it costs more than the insert.
-      for (const until = performance.now() + pauseMs; performance.now() < until;);
+      for (const until = performance.now() + 1; performance.now() < until;);
       times.push(await microseconds(ONE_ROW));
     }
     return times.reduce((sum, time) => sum + time) / times.length;
@@ -64,8 +74,7 @@ async function keyedBy({ url, work }: Input, type: string, call: string): Promis
     calls: async () => (await microseconds(`SELECT count(${call}) FROM ${SERIES}`)) / BULK,
     bulk: async () =>
       (await microseconds(`INSERT INTO orders (total) SELECT 1 FROM ${SERIES}`)) / BULK,
-    busy: () => oneRow(0),
-    light: () => oneRow(1),
+    light: oneRow,
   };
   return {
     async round() {
@@ -83,6 +92,44 @@ export const candidates: Candidates<Input> = {
   'a plain sequence': (input) => keyedBy(input, 'bigint', "nextval('recipe_counter')"),
 };
 
+/** The clients are pgbench's, since Node would be slower than the server and hide the difference. */
+async function compareSessions({ url, data }: PostgresServer): Promise<void> {
+  const script = join(dirname(data), 'insert.sql');
+  writeFileSync(script, ONE_ROW);
+
+  async function rate(key: string, sessions: string, seconds: number): Promise<number> {
+    await query(
+      url,
+      `DROP TABLE IF EXISTS orders; CREATE TABLE orders (id ${key} PRIMARY KEY, total integer)`,
+    );
+    const flags = ['-n', '-f', script, '-c', sessions, '-j', '2', '-T', String(seconds)];
+    const { stdout } = await postgresTool('pgbench', [...flags, url]);
+    return Number(/^tps = ([\d.]+) \((without|excluding)/m.exec(stdout)![1]);
+  }
+
+  const keys = ['bigint DEFAULT snowflake_id.next_id()', 'uuid DEFAULT gen_random_uuid()'];
+  const sorted = (values: number[]): number[] => values.toSorted((a, b) => a - b);
+  const median = (values: number[]): number => sorted(values)[values.length >> 1];
+  const rows = [];
+  for (const [sessions, seconds] of Object.entries(SECONDS)) {
+    const rates: number[][] = [[], []];
+    for (let round = 0; round < SESSION_ROUNDS; round++) {
+      for (const at of round % 2 === 0 ? [0, 1] : [1, 0]) {
+        rates[at].push(await rate(keys[at], sessions, seconds));
+      }
+    }
+    const ratios = sorted(rates[0].map((ours, round) => ours / rates[1][round]));
+    rows.push([
+      sessions,
+      ...rates.map((values) => figure(median(values))),
+      `${median(ratios).toFixed(2)}×`,
+      `${ratios[0].toFixed(2)} to ${ratios.at(-1)!.toFixed(2)}`,
+    ]);
+  }
+  const head = ['sessions', 'next_id()', 'gen_random_uuid()', 'ratio', 'in all rounds'];
+  printTable('One-row INSERTs a second', head, rows);
+}
+
 export async function run(): Promise<void> {
   if (!installed('postgresql')) return;
   // The wait for the disk is the same for every key, and would hide the difference.
@@ -99,6 +146,7 @@ export async function run(): Promise<void> {
         input,
       });
     }
+    await compareSessions(server);
   } finally {
     await server.stop();
   }

@@ -1,11 +1,15 @@
-// The part of the set-up SQL that takes a permanent worker ID for `next_id()`. It follows the same
-// rules as lease/choose.ts.
+// The SQL that takes and releases the permanent worker ID of `next_id()`.
 import { HOME, PARTS } from '../lease/choose.js';
 import { LAYOUT_KEY, layoutRecord, MARK_KEY } from '../lease/records.js';
 import { CLOCK_MARGIN_MS, SPARES_OPEN_MS } from '../lease/safeguards.js';
-import type { PoolSettings } from '../lease/settings.js';
-import { literal, markOf } from '../stores/postgres-statements.js';
-import { HOLDER } from './next-id-functions.js';
+import { highestWorkerId, type PoolSettings } from '../lease/settings.js';
+import {
+  literal,
+  markOf,
+  REFUSE_ON_SUBSCRIBER,
+  SUBSCRIBED,
+} from '../stores/postgres-statements.js';
+import { HOLDER, keyPrefix, WORKER } from './next-id-functions.js';
 
 /**
  * How many worker IDs to consider, counted from the top of the pool. Processes use a wide pool from
@@ -13,51 +17,93 @@ import { HOLDER } from './next-id-functions.js';
  */
 const MAX_CHOICES = 4096;
 
-/** The start of a lease record's key. The worker ID follows it. */
-export function keyPrefix({ datacenterId }: PoolSettings): string {
-  return `worker-${datacenterId}-`;
+/** Whether the user has named the worker ID. Nothing else moves a function that can keep its own. */
+export function isNamed({ pool: [min, max] }: PoolSettings): boolean {
+  return min === max;
 }
 
 /**
- * A PL/pgSQL block that sets `worker_id` to a worker ID that nobody else may use after `now_ms`. It
- * sets `is_new` if the function did not hold that worker ID before.
+ * A PL/pgSQL block that sets `worker_id` to a worker ID that nobody else may use after `now_ms`,
+ * and `old_id` to the one that the function has had so far. It sets `must_restart` unless the
+ * function can simply go on.
  */
 export function claimWorkerId(settings: PoolSettings): string {
-  const { namespace, pool } = settings;
+  const { layout, namespace, pool } = settings;
   const prefix = keyPrefix(settings);
+  const refusal = `RAISE 'snowflake_id.leases is filled by a subscription, which a record written '
+      'here could stop. Apply this on the publisher first.';`;
   return `DECLARE
   lease record;
   stored jsonb;
   open_part integer;
+  recorded_id bigint;
 BEGIN
   SELECT * INTO lease FROM snowflake_id.leases WHERE record ->> 'holder' = ${HOLDER};
-  IF FOUND THEN
-    worker_id := substring(lease.key FROM '^${prefix}([0-9]+)$');
-    IF lease.namespace <> ${literal(namespace)} OR worker_id IS NULL OR worker_id NOT BETWEEN ${pool[0]} AND ${pool[1]} THEN
-      RAISE 'snowflake_id.next_id() already holds "%" of namespace "%", and a database has only '
-        'one. Give the same options as before, or first run SELECT snowflake_id.remove_next_id().',
-        lease.key, lease.namespace;
-    END IF;
-  ELSIF EXISTS (SELECT FROM pg_subscription_rel WHERE srrelid = 'snowflake_id.leases'::regclass) THEN
-    RAISE 'snowflake_id.leases is filled by a subscription, which a record written here could '
-      'stop. Apply this on the publisher first.';
+  recorded_id := substring(lease.key FROM '^${prefix}([0-9]+)$');
+  IF FOUND AND (lease.namespace <> ${literal(namespace)} OR recorded_id IS NULL) THEN
+    RAISE 'snowflake_id.next_id() already holds "%" of namespace "%", and a database has only '
+      'one. Give the same options as before, or first run SELECT snowflake_id.remove_next_id().',
+      lease.key, lease.namespace;
+  END IF;
+  -- The lease table may have been emptied or restored, so the function itself knows best. Only a
+  -- subscriber follows the record, which is its publisher's.
+  old_id := recorded_id;
+  IF to_regprocedure('${WORKER}') IS NOT NULL THEN
+    ${unlessSubscriber(`old_id := ${WORKER};`)}
+  END IF;
+  IF old_id = recorded_id${isNamed(settings) ? ` AND old_id = ${pool[0]}` : ''} THEN
+    worker_id := old_id;
   END IF;
 
   ${agreeOnLayout(settings)}
 
   WHILE worker_id IS NULL LOOP
+    ${unlessSubscriber('', refusal)}
     ${chooseWorkerId(settings)}
 
     -- If a process has written the record meanwhile, choose again.
     INSERT INTO snowflake_id.leases AS present (namespace, key, record)
     VALUES (${literal(namespace)}, '${prefix}' || lease.id, jsonb_build_object(
       'holder', ${HOLDER}, 'host', ${HOLDER}, 'pid', 0,
-      'reservedUntil', ${settings.layout.endsAt.getTime()}))
+      'reservedUntil', ${layout.endsAt.getTime()}))
     ON CONFLICT (namespace, key) DO UPDATE SET record = excluded.record
     WHERE present.record = lease.record;
-    IF FOUND THEN worker_id := lease.id; is_new := true; END IF;
+    IF FOUND THEN
+      worker_id := lease.id;
+      must_restart := worker_id IS DISTINCT FROM old_id
+        OR lease.record IS NOT NULL OR recorded_id IS NOT NULL;
+    END IF;
   END LOOP;
 END;`;
+}
+
+/**
+ * SQL that releases `old_id` for times after `until`, and any other worker ID that is on record for
+ * the function, except for `worker_id`. A record that was lost is written again, since it alone
+ * tells the next holder which times are used.
+ */
+export function releaseOthers(settings: PoolSettings, until: string): string {
+  const prefix = keyPrefix(settings);
+  return unlessSubscriber(`INSERT INTO snowflake_id.leases AS present (namespace, key, record)
+    SELECT ${literal(settings.namespace)}, key, jsonb_build_object(
+      'holder', NULL, 'host', ${HOLDER}, 'pid', 0, 'reservedUntil', ${until})
+    FROM (
+      SELECT key FROM snowflake_id.leases WHERE record ->> 'holder' = ${HOLDER}
+      UNION SELECT '${prefix}' || old_id
+    ) AS used
+    WHERE key <> concat('${prefix}', worker_id)
+    ON CONFLICT (namespace, key) DO UPDATE SET record = excluded.record
+    WHERE present.record ->> 'holder' = ${HOLDER}
+      OR present.record -> 'reservedUntil' < excluded.record -> 'reservedUntil';`);
+}
+
+/** A record written on a subscriber could meet one of the publisher's, which stops replication. */
+function unlessSubscriber(statement: string, otherwise = ''): string {
+  return `BEGIN
+    ${REFUSE_ON_SUBSCRIBER};
+    ${statement}
+  EXCEPTION WHEN SQLSTATE '${SUBSCRIBED}' THEN ${otherwise}
+  END;`;
 }
 
 /**
@@ -66,9 +112,9 @@ END;`;
  */
 function agreeOnLayout({ layout, namespace }: PoolSettings): string {
   const ours = literal(layoutRecord(layout));
-  return `INSERT INTO snowflake_id.leases (namespace, key, record)
-  VALUES (${literal(namespace)}, '${LAYOUT_KEY}', ${ours})
-  ON CONFLICT (namespace, key) DO NOTHING;
+  return `${unlessSubscriber(`INSERT INTO snowflake_id.leases (namespace, key, record)
+    VALUES (${literal(namespace)}, '${LAYOUT_KEY}', ${ours})
+    ON CONFLICT (namespace, key) DO NOTHING;`)}
   stored := ${recordOf(namespace, LAYOUT_KEY)};
   IF NOT stored @> ${ours} THEN
     RAISE 'Namespace "%" uses the layout %, but this SQL has %. Give the layout, epoch and '
@@ -77,17 +123,17 @@ function agreeOnLayout({ layout, namespace }: PoolSettings): string {
 }
 
 /**
- * SQL that chooses a free worker ID. In order of importance, it prefers one that has not just
+ * SQL that chooses a free worker ID: the function's own, or else the layout's highest. Failing
+ * those, it follows lease/choose.ts. In order of importance, it then prefers one that has not just
  * expired, one in the part of the pool that is open for claims, one never used, and a high one.
  */
 function chooseWorkerId(settings: PoolSettings): string {
-  const { namespace, pool } = settings;
+  const { layout, namespace, pool } = settings;
   const [min, max] = pool;
-  const refusal =
-    min === max
-      ? `RAISE 'Worker ID ${min} of namespace "%" is reserved by % (PID %) until %. Choose another.',
+  const refusal = isNamed(settings)
+    ? `RAISE 'Worker ID ${min} of namespace "%" is reserved by % (PID %) until %. Choose another.',
         ${literal(namespace)}, lease.record ->> 'host', lease.record ->> 'pid', to_timestamp(lease.until / 1000);`
-      : `RAISE 'All worker IDs from ${min} to ${max} of namespace "%" are taken. Stop a process, or '
+    : `RAISE 'All worker IDs from ${min} to ${max} of namespace "%" are taken. Stop a process, or '
         'widen the range; \`snowflake-id workers\` lists the holders.', ${literal(namespace)};`;
   return `stored := ${recordOf(namespace, MARK_KEY)};
     open_part := CASE
@@ -97,10 +143,15 @@ function chooseWorkerId(settings: PoolSettings): string {
       ELSE ${HOME}
     END;
     SELECT id, record, until INTO lease
-    FROM generate_series(${Math.max(min, max - MAX_CHOICES + 1)}::bigint, ${max}) AS id
+    FROM (
+      SELECT generate_series(${Math.max(min, max - MAX_CHOICES + 1)}::bigint, ${max})
+      ${isNamed(settings) ? '' : 'UNION SELECT old_id WHERE old_id IS NOT NULL'}
+    ) AS choices (id)
     LEFT JOIN snowflake_id.leases ON namespace = ${literal(namespace)} AND key = '${keyPrefix(settings)}' || id
     CROSS JOIN coalesce((record ->> 'reservedUntil')::bigint, 0) AS until
     ORDER BY until > now_ms,
+      id IS DISTINCT FROM old_id,
+      id <> ${highestWorkerId(layout)},
       record ->> 'holder' IS NOT NULL AND until + ${CLOCK_MARGIN_MS} >= now_ms,
       id % ${PARTS} <> open_part,
       record IS NOT NULL,

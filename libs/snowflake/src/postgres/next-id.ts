@@ -1,23 +1,31 @@
 import { invalidLayout } from '../id/layout-spec.js';
 import type { Layout } from '../id/layout.js';
 import { layoutRecord } from '../lease/records.js';
-import type { PoolSettings } from '../lease/settings.js';
+import { highestWorkerId, type PoolSettings } from '../lease/settings.js';
 import {
   CREATE_LEASE_TABLE,
   literal,
   PUBLISHED,
   TAKE_SET_UP_LOCK,
 } from '../stores/postgres-statements.js';
-import { claimWorkerId, keyPrefix } from './next-id-claim.js';
+import { claimWorkerId, isNamed, releaseOthers } from './next-id-claim.js';
 import {
+  FUNCTIONS,
   lastTick,
-  nextIdTemplate,
+  nextIdFunction,
   nextTickFunction,
   NOW_MS,
-  removeFunction,
   STATE,
+  stopIssuing,
   usedUpAt,
+  WORKER,
 } from './next-id-functions.js';
+
+/**
+ * A stored `next_id()` may have its worker ID in its text. A transaction that is open during a move
+ * can then make one more ID with that text, so the old worker ID stays reserved for a day.
+ */
+const LAST_CALLS_MS = 86_400_000;
 
 /**
  * The SQL that installs `next_id()`. It is one statement, so an error changes nothing, even outside
@@ -30,7 +38,9 @@ DO $set_up$
 DECLARE
   now_ms bigint;
   worker_id bigint;
-  is_new boolean := false;
+  old_id bigint;
+  last_used bigint;
+  must_restart boolean := false;
 BEGIN
 PERFORM ${TAKE_SET_UP_LOCK};
 now_ms := ${NOW_MS};
@@ -47,15 +57,24 @@ ${claimWorkerId(settings)}
 
 ${createState(settings.layout)}
 
+${restart(settings)}
+
+EXECUTE format('CREATE OR REPLACE FUNCTION ${WORKER} RETURNS bigint
+  LANGUAGE sql IMMUTABLE AS $$SELECT %s::bigint$$', worker_id);
+-- Whoever owns the rest must be able to apply this again.
+EXECUTE format('ALTER FUNCTION ${WORKER} OWNER TO %s',
+  (SELECT relowner::regrole FROM pg_class WHERE oid = '${STATE}'::regclass));
+
 ${nextTickFunction(settings)};
 
-EXECUTE format($template$${nextIdTemplate(settings, `${keyPrefix(settings)}%1$s`)}$template$, worker_id);
+${nextIdFunction(settings)};
 
 ${removeFunction(settings)};
 
 -- A caller also needs USAGE on the schema. The schema's owner must grant that.
 GRANT USAGE ON SEQUENCE ${STATE} TO PUBLIC;
-GRANT EXECUTE ON FUNCTION snowflake_id.next_id(), snowflake_id.next_tick(text) TO PUBLIC;
+GRANT EXECUTE ON FUNCTION ${FUNCTIONS} TO PUBLIC;
+${isNamed(settings) ? '' : noticeUnlessHighest(settings.layout)}
 END $set_up$;`;
 }
 
@@ -66,19 +85,59 @@ END $set_up$;`;
 function createState(layout: Layout): string {
   const ours = literal(layoutRecord(layout));
   const stored = `obj_description('${STATE}'::regclass, 'pg_class')`;
-  const start = usedUpAt(layout, 'now_ms');
   return `IF to_regclass('${STATE}') IS NULL THEN
   CREATE SEQUENCE ${STATE} CACHE 1 NO CYCLE;
   COMMENT ON SEQUENCE ${STATE} IS ${ours};
-  is_new := true;
+  must_restart := true;
 ELSIF ${stored} <> ${ours} THEN
   RAISE 'snowflake_id.next_id() has the layout %, but this SQL has %. Give the same layout, or '
     'first run SELECT snowflake_id.remove_next_id().',
     ${stored}, ${ours};
-END IF;
--- An earlier holder of the worker ID may have used the present tick.
-IF is_new AND (SELECT last_value FROM ${STATE}) < ${start} THEN
-  PERFORM setval('${STATE}', ${start});
+END IF;`;
+}
+
+/**
+ * SQL that starts the sequence in a tick that no earlier holder of the worker ID has used. Only a
+ * move that the user asked for may go back to the clock. Unlike `setval`, a restart is rolled back
+ * with the rest.
+ */
+function restart(settings: PoolSettings): string {
+  const { layout } = settings;
+  const start = isNamed(settings)
+    ? `CASE WHEN worker_id <> old_id THEN ${NOW_MS} ELSE last_used END`
+    : 'last_used';
+  const lastCalls = `CASE WHEN to_regprocedure('${WORKER}') IS NULL
+        THEN ${NOW_MS} + ${LAST_CALLS_MS} END`;
+  return `IF must_restart THEN
+    ${stopIssuing(layout)}
+    ${releaseOthers(settings, `greatest(last_used, ${lastCalls})`)}
+    EXECUTE format('ALTER SEQUENCE ${STATE} RESTART %s',
+      ${usedUpAt(layout, `greatest(now_ms, ${start})`)});
+END IF;`;
+}
+
+/** `remove_next_id()`, which drops the functions and the sequence, and releases the worker ID. */
+function removeFunction(settings: PoolSettings): string {
+  return `CREATE OR REPLACE FUNCTION snowflake_id.remove_next_id() RETURNS void
+  LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $function$
+  DECLARE
+    old_id bigint := ${WORKER};
+    worker_id bigint; -- None is kept.
+    last_used bigint;
+  BEGIN
+    DROP FUNCTION ${FUNCTIONS}, snowflake_id.remove_next_id();
+    ${stopIssuing(settings.layout)}
+    DROP SEQUENCE ${STATE};
+    ${releaseOthers(settings, 'last_used')}
+  END $function$`;
+}
+
+function noticeUnlessHighest(layout: Layout): string {
+  const highest = highestWorkerId(layout);
+  return `IF worker_id <> ${highest} THEN
+  RAISE NOTICE 'snowflake_id.next_id() has the worker ID %, and not the highest. So it stops if its '
+    'lease record is lost, and a process that cannot see that record can repeat its IDs. Once '
+    'nothing else has the highest, apply this with --worker-id ${highest}.', worker_id;
 END IF;`;
 }
 
