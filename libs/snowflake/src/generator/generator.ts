@@ -4,11 +4,17 @@ import type { Instant } from '../id/time.js';
 import { type Host, systemHost } from '../lease/host.js';
 import { LeaseKeeper } from '../lease/keeper.js';
 import { LazyKeeper } from '../lease/lazy-keeper.js';
+import type { PoolSettings } from '../lease/settings.js';
 import { Clock } from './clock.js';
 import { Cursor } from './cursor.js';
 import { Events, type SnowflakeEventName, type SnowflakeListener } from './events.js';
 import type { IdGenerator, SnowflakeStatus } from './id-generator.js';
-import { checkCount, resolveOptions, type SnowflakeOptions } from './options.js';
+import {
+  checkCount,
+  resolveOptions,
+  resolvePoolSettings,
+  type SnowflakeOptions,
+} from './options.js';
 import { Ticker } from './ticker.js';
 
 /** How long the async calls wait for a lapsed lease. */
@@ -24,6 +30,8 @@ export async function createGenerator(options: SnowflakeOptions = {}): Promise<I
 
 export class Generator implements IdGenerator {
   readonly layout: Layout;
+  /** @internal */
+  readonly settings: PoolSettings;
 
   readonly #datacenterId: number;
   readonly #host: Host;
@@ -53,6 +61,7 @@ export class Generator implements IdGenerator {
     }));
     this.#ticker = new Ticker(settings, { host, clock, keeper, cursor, events });
     this.layout = settings.layout;
+    this.settings = resolvePoolSettings(options);
     this.#datacenterId = settings.datacenterId;
     this.#host = host;
   }

@@ -1,7 +1,7 @@
 import { Inject, Injectable, Logger } from '@nestjs/common';
 import { ModuleRef, ModulesContainer } from '@nestjs/core';
 import type { IdGenerator } from '../generator/id-generator.js';
-import { layoutOf } from '../generator/options.js';
+import { resolvePoolSettings } from '../generator/options.js';
 import { SnowflakeError } from '../id/error.js';
 import { NestApp } from '../typeorm/start-up/nest-app.js';
 import { providersOf, whenBuilt } from './app-providers.js';
@@ -50,7 +50,7 @@ export class SnowflakeLifecycle {
   async start(moduleOptions: SnowflakeModuleOptions = {}): Promise<IdGenerator> {
     if (moduleOptions.generator) return checkShared(moduleOptions);
     const options = generatorOptions(moduleOptions);
-    this.#app.layout = layoutOf(options);
+    this.#app.configure(resolvePoolSettings(options));
     options.store ??= await this.#app.findStore(moduleOptions.dataSource);
     clearTimeout(this.#slowStart);
     const service = (this.#started = new SnowflakeService(options));

@@ -19,7 +19,7 @@ export function postgresStoreWith(driver: PostgresDriver, config: pg.PoolConfig)
     connect: () => connectTo(new PostgresSession(driver, config), lane),
     howToReset: (namespace) =>
       `run DELETE FROM snowflake_id.leases WHERE namespace = '${namespace}' (which also stops ` +
-      'snowflake_id.next_id(), if it leases there)',
+      'a snowflake_id.next_id() that lacks the highest worker ID)',
   };
 }
 

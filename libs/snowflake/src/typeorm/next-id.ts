@@ -1,7 +1,7 @@
 import type { DataSource, QueryRunner } from 'typeorm';
 import type { IdColumn } from './id-columns.js';
 
-export function defaultsToNextId({ column }: IdColumn): boolean {
+export function defaultsToNextId({ column }: Pick<IdColumn, 'column'>): boolean {
   return (
     typeof column.default === 'function' && /\bsnowflake_id"?\."?next_id\b/i.test(column.default())
   );

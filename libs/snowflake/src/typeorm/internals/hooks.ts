@@ -20,7 +20,7 @@ import { aroundEntityUpdate, aroundInsert } from '../inserts/insert.wrapper.js';
 import { aroundHash, aroundValidation } from './metadata.js';
 import { aroundBinding, aroundColumnNames } from './parameters.js';
 import { aroundPlan, aroundSave } from '../inserts/save.wrapper.js';
-import { aroundSynchronize } from './synchronize.js';
+import { aroundBuild, aroundSynchronize } from './synchronize.js';
 import { aroundBuilderWhere, aroundFindWhere, aroundLink } from './where.js';
 
 /*
@@ -30,6 +30,7 @@ import { aroundBuilderWhere, aroundFindWhere, aroundLink } from './where.js';
  */
 const WRAPPERS = [
   [EntityMetadataValidator, 'validateMany', aroundValidation],
+  [RdbmsSchemaBuilder, 'build', aroundBuild],
   [RdbmsSchemaBuilder, 'executeSchemaSyncOperationsInProperOrder', aroundSynchronize],
   [RawSqlResultsToEntityTransformer, 'hashEntityIds', aroundHash],
   [SubjectExecutor, 'validate', aroundPlan],

@@ -1,6 +1,9 @@
 import type { EntityMetadata, QueryRunner, Table } from 'typeorm';
 import { checkKeysSurvive } from '../check-schema.js';
+import { isPostgres } from '../dialect.js';
 import { snowflakeEntities } from '../id-columns.js';
+import { installNextId } from '../install-next-id.js';
+import { defaultsToNextId } from '../next-id.js';
 
 /** The part of `RdbmsSchemaBuilder` that is used here. */
 interface SchemaBuilder {
@@ -11,6 +14,20 @@ interface SchemaBuilder {
 }
 
 type Synchronize = (this: SchemaBuilder) => Promise<void>;
+
+/**
+ * This runs before TypeORM's transaction starts. Inside it, a new lease table would be hidden from
+ * a generator that starts meanwhile.
+ */
+export function aroundBuild(build: Synchronize): Synchronize {
+  return async function () {
+    const dataSource = this.entityToSyncMetadatas.find(({ columns }) =>
+      columns.some((column) => defaultsToNextId({ column })),
+    )?.connection;
+    if (dataSource && isPostgres(dataSource)) await installNextId(dataSource);
+    return build.call(this);
+  };
+}
 
 /** This runs after TypeORM has read the present tables, and before it changes any of them. */
 export function aroundSynchronize(synchronize: Synchronize): Synchronize {

@@ -1,13 +1,17 @@
+import type { Generator } from '../../generator/generator.js';
 import type { IdGenerator } from '../../generator/id-generator.js';
 import { processWide } from '../../generator/process-wide.js';
 import { SnowflakeError } from '../../id/error.js';
 import type { Layout } from '../../id/layout.js';
+import type { PoolSettings } from '../../lease/settings.js';
 import { type DataSourceLike, sameDatabase } from './providers.js';
 
 export interface IdSource {
   /** Undefined until an app's options are known. */
   readonly layout: Layout | undefined;
   generatorFor(dataSource: DataSourceLike): IdGenerator | Promise<IdGenerator>;
+  /** Does not wait for a lease. Undefined if the generator is a stand-in of the user's own. */
+  settings(): PoolSettings | undefined | Promise<PoolSettings | undefined>;
 }
 
 export interface RunningApp extends IdSource {
@@ -38,7 +42,12 @@ export function useGenerator(generator: IdGenerator, dataSource?: DataSourceLike
       'useGenerator needs a generator. Await it first: useGenerator(await createGenerator(…)).',
     );
   }
-  const entry = { dataSource, layout: generator.layout, generatorFor: () => generator };
+  const entry = {
+    dataSource,
+    layout: generator.layout,
+    generatorFor: () => generator,
+    settings: () => (generator as Generator).settings,
+  };
   given.add(entry);
   return () => void given.delete(entry);
 }

@@ -1,6 +1,9 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { DataSource } from 'typeorm';
+import type { Generator } from '../../generator/generator.js';
 import type { IdGenerator } from '../../generator/id-generator.js';
 import type { Layout } from '../../id/layout.js';
+import type { PoolSettings } from '../../lease/settings.js';
 import { checkFits, snowflakeEntities } from '../id-columns.js';
 import { registerApp, type RunningApp } from './find-generator.js';
 import { findStore, type FoundStore } from './find-store.js';
@@ -14,6 +17,9 @@ import { StartingDataSources } from './starting-data-sources.js';
 
 export type { AppProvider };
 
+/** Options that inject the DataSource never arrive while it is still starting. */
+const OPTIONS_WAIT_MS = 10_000;
+
 /** Joins one Nest app to its DataSources. It does not load TypeORM, which the app may not have. */
 export class NestApp implements RunningApp {
   /** Set from the options, so that it is known before the generator has started. */
@@ -24,6 +30,8 @@ export class NestApp implements RunningApp {
   readonly #generator: Promise<IdGenerator>;
   readonly #starting: StartingDataSources;
   #found: FoundStore | undefined;
+  #onConfigured!: (settings: PoolSettings) => void;
+  readonly #configured = new Promise<PoolSettings>((resolve) => (this.#onConfigured = resolve));
 
   constructor(providers: AppProvider[], generator: Promise<IdGenerator>) {
     this.#providers = providers;
@@ -37,6 +45,23 @@ export class NestApp implements RunningApp {
 
   dataSources(): DataSource[] {
     return this.#providers.map((provider) => provider.instance()).filter(isDataSource);
+  }
+
+  configure(settings: PoolSettings): void {
+    this.layout = settings.layout;
+    this.#onConfigured(settings);
+  }
+
+  settings(): Promise<PoolSettings | undefined> {
+    return Promise.race([
+      this.#configured,
+      this.#generator.then((generator) => (generator as Generator).settings),
+      sleep(OPTIONS_WAIT_MS, undefined, { ref: false }).then(() => {
+        throw new Error(
+          "SnowflakeModule's options have not arrived; they may need this DataSource",
+        );
+      }),
+    ]);
   }
 
   async findStore(choice: unknown): Promise<FoundStore['store']> {
