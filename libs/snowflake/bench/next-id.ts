@@ -40,8 +40,11 @@ const WORK = {
   light: { title: 'One-row INSERT, each in a new millisecond', unit: 'µs a row', rounds: 9 },
 };
 
-/** Seconds in a round, by the number of sessions. Many sessions take longer to warm up. */
-const SECONDS = { 1: 1, 8: 1, 64: 2 };
+/**
+ * Seconds in a round, by the number of sessions. Of a longer round, the first second does not
+ * count: the sessions connect and compile the function then, which a pool's sessions do only once.
+ */
+const SECONDS = { 1: 1, 8: 1, 64: 3 };
 const SESSION_ROUNDS = 5;
 
 async function keyedBy({ url, work }: Input, type: string, call: string): Promise<Candidate> {
@@ -103,8 +106,10 @@ async function compareSessions({ url, data }: PostgresServer): Promise<void> {
       `DROP TABLE IF EXISTS orders; CREATE TABLE orders (id ${key} PRIMARY KEY, total integer)`,
     );
     const flags = ['-n', '-f', script, '-c', sessions, '-j', '2', '-T', String(seconds)];
-    const { stdout } = await postgresTool('pgbench', [...flags, url]);
-    return Number(/^tps = ([\d.]+) \((without|excluding)/m.exec(stdout)![1]);
+    const { stdout, stderr } = await postgresTool('pgbench', [...flags, '-P', '1', url]);
+    if (seconds === 1) return Number(/^tps = ([\d.]+) \((without|excluding)/m.exec(stdout)![1]);
+    const later = [...stderr.matchAll(/([\d.]+) tps/g)].slice(1);
+    return later.reduce((sum, [, tps]) => sum + Number(tps), 0) / later.length;
   }
 
   const keys = ['bigint DEFAULT snowflake_id.next_id()', 'uuid DEFAULT gen_random_uuid()'];

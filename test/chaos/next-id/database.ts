@@ -1,11 +1,10 @@
 import { nextIdSql } from 'nestjs-snowflake-id/postgres';
+import pg from 'pg';
 import { startPgBouncer } from '../../support/pgbouncer.js';
 import { query } from '../../support/postgres.js';
 import { dumpAndRestore, startPostgresWithClock } from './server-tools.js';
 
 export const SESSION_NAME = 'chaos-session';
-/** So narrow that a process would soon be given the function's worker ID, if it could be. */
-export const POOL = [0, 11] as const;
 
 export type Database = Awaited<ReturnType<typeof startDatabase>>;
 
@@ -16,7 +15,7 @@ export async function startDatabase() {
   // Each backend sees a step up to a second late, so they disagree about the time too.
   const steppedEnv = { ...clock.env, FAKETIME_NO_CACHE: undefined, FAKETIME_CACHE_DURATION: '1' };
   const admin = url.replace(/postgres$/, 'template1');
-  const setUp = () => query(url, nextIdSql({ workerIdRange: POOL }));
+  const setUp = () => query(url, nextIdSql());
   await setUp();
   await query(url, 'CREATE TABLE orders (id bigint PRIMARY KEY DEFAULT snowflake_id.next_id())');
   let bouncer = await startPgBouncer(url);
@@ -26,6 +25,8 @@ export async function startDatabase() {
     await bouncer.stop();
     bouncer = await startPgBouncer(url);
   }
+
+  let savedLeases = '[]';
 
   const signalSessions = (call: string, limit: number) =>
     query(
@@ -42,8 +43,23 @@ export async function startDatabase() {
     bouncerUrl: () => bouncer.url,
     setUp,
     setClock: clock.set,
-    cancelStatements: () => signalSessions('pg_cancel_backend', 4),
+    cancelStatements: () => signalSessions('pg_cancel_backend', 16),
     endSession: () => signalSessions('pg_terminate_backend', 1),
+    async emptyLeases() {
+      [{ rows: savedLeases }] = await query(
+        url,
+        `WITH gone AS (DELETE FROM snowflake_id.leases RETURNING *)
+         SELECT json_agg(gone)::text AS rows FROM gone`,
+      );
+    },
+    /** Replaces the lease table's rows with those that `emptyLeases` took out. */
+    async restoreLeases() {
+      await query(
+        url,
+        `TRUNCATE snowflake_id.leases; INSERT INTO snowflake_id.leases
+         SELECT * FROM json_populate_recordset(NULL::snowflake_id.leases, ${pg.escapeLiteral(savedLeases)})`,
+      );
+    },
     async crash(clockCanStep: boolean) {
       await server.restart(clockCanStep ? steppedEnv : undefined);
       await restartBouncer();

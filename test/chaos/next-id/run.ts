@@ -3,9 +3,13 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { eventually, stopProcess } from '../../support/processes.js';
+import { startStore } from '../../support/stores.js';
 import { Slot } from '../slot.js';
-import { type Database, POOL, startDatabase } from './database.js';
+import { type Database, startDatabase } from './database.js';
 import { Session } from './session.js';
+
+export const SESSIONS = 32;
+const THROUGH_BOUNCER = 12;
 
 type Fault = [name: string, inflict: () => unknown];
 
@@ -23,31 +27,44 @@ function faultsOn(database: Database, apps: Slot[]): Fault[] {
     ['cancels', cancelMany],
     ['session killed', database.endSession],
     ['app killed', () => restart(apps[0], 'SIGKILL')],
+    ['leases emptied', database.emptyLeases],
     ['crash', () => database.crash(true)],
     ['clock step', () => database.setClock(-2)],
     ['clock step', () => database.setClock(5)],
     ['app restarted', () => restart(apps[1], 'SIGTERM')],
+    ['leases restored', database.restoreLeases],
     ['clock step', () => database.setClock(3)],
     // From here the function is ahead of the clock, and has only its sequence to go by.
     ['crash', () => database.crash(false).then(() => database.setClock(0))],
     ['cancels', cancelMany],
+    ['leases emptied', database.emptyLeases],
     ['set-up again', database.setUp],
     ['dump and restore', () => database.dumpAndRestore()],
   ];
 }
 
-/** Eight sessions and two app processes issue IDs until the sessions alone have `minIds`. */
+/**
+ * The sessions and two apps issue IDs until the sessions alone have `minIds`. Neither app can see
+ * the function's record: one is in another namespace, and one on another store. Nor can they see
+ * each other, so the run compares each with the function alone.
+ */
 export async function runNextIdChaos(minIds: number) {
   const directory = mkdtempSync(join(tmpdir(), 'snowflake-next-id-'));
   const database = await startDatabase();
-  const address = { kind: 'postgres' as const, ports: [database.port] };
-  const options = { workerIdRange: POOL, leaseMs: 2000 };
-  const apps = await Promise.all(
-    ['a', 'b'].map((name) => Slot.start(join(directory, name), address, options)),
-  );
+  const otherStore = await startStore('local');
+  // So narrow that an app would soon be given the function's worker ID, if it could be.
+  const options = { workerIdRange: [1020, 1023] as const, leaseMs: 2000 };
+  const apps = await Promise.all([
+    Slot.start(
+      join(directory, 'a'),
+      { kind: 'postgres', ports: [database.port] },
+      { ...options, namespace: 'shop' },
+    ),
+    Slot.start(join(directory, 'b'), otherStore.address, options),
+  ]);
   const sessions = Array.from(
-    { length: 8 },
-    (_, n) => new Session(n < 5 ? () => database.url : database.bouncerUrl),
+    { length: SESSIONS },
+    (_, n) => new Session(n < THROUGH_BOUNCER ? database.bouncerUrl : () => database.url),
   );
   const total = (of: (session: Session) => number) => sessions.reduce((sum, it) => sum + of(it), 0);
   const faults: string[] = [];
@@ -74,13 +91,16 @@ export async function runNextIdChaos(minIds: number) {
       } while (total(({ ids }) => ids) < minIds);
     } finally {
       await Promise.all([...sessions, ...apps].map((it) => it.stop()));
-      await database.stop();
+      await Promise.all([database.stop(), otherStore.stop()]);
     }
-    const fromApps = apps.flatMap(({ files }) => files.map((file) => [readIds(file)]));
+    const fromSessions = sessions.map(({ batches }) => batches);
+    const fromApps = apps.map(({ files }) => files.map((file) => [readIds(file)]));
+    const audits = fromApps.map((fromApp) => audit([...fromSessions, ...fromApp]));
     return {
-      ...audit([...sessions.map(({ batches }) => batches), ...fromApps]),
+      duplicates: Math.max(...audits.map(({ duplicates }) => duplicates)),
+      backwards: Math.max(...audits.map(({ backwards }) => backwards)),
       sessionIds: total(({ ids }) => ids),
-      appIds: fromApps.flat().reduce((sum, { length }) => sum + length, 0),
+      appIds: fromApps.map((app) => app.flat().reduce((sum, { length }) => sum + length, 0)),
       cancels: total(({ cancels }) => cancels),
       failures: [...sessions.flatMap((it) => it.failures), ...apps.flatMap((it) => it.crashes)],
       faults,
