@@ -191,10 +191,10 @@ describeWith('postgresql')('setting up next_id()', () => {
       ]);
 
     it.each([
-      ['in the reserve that is open', { reserve: 2 }, 1022],
-      ['at home once the reserve has closed', { since: Date.now() - 661_000 }, 1020],
-      ['in reserve 2 after a failover', { mark: 'old', reserve: 1, since: 0 }, 1022],
-      ['in reserve 1 after the next', { mark: 'old', reserve: 2, since: 0 }, 1021],
+      ['among the spares that are open', { reserve: 2 }, 1022],
+      ['at home once the spares have closed', { since: Date.now() - 661_000 }, 1020],
+      ['among the second spares after a failover', { mark: 'old', reserve: 1, since: 0 }, 1022],
+      ['among the first spares after the next', { mark: 'old', reserve: 2, since: 0 }, 1021],
     ])('%s, and leaves the records of others alone', async (_, mark, workerId) => {
       const url = await databaseWithLeases({ 1023: ['a', 60_000] });
       await setMark(url, mark);
