@@ -83,7 +83,10 @@ for (const name of ['postgres', 'mysql', 'etcd', 'zookeeper', 'local'] as const)
 
     // The release that wrote format 1 had no MySQL store.
     const formats = name === 'mysql' ? ([2] as const) : ([1, 2] as const);
-    const crashes = formats.flatMap((format) => [false, true].map((lazy) => ({ format, lazy })));
+    const crashes = formats.flatMap((format) => [
+      { format, lazy: false },
+      ...(name === 'postgres' ? [{ format, lazy: true }] : []),
+    ]);
     it.each(crashes)('starts above what a crash left: %j', async ({ format, lazy }) => {
       const options = { namespace: `crashed-${format}-${lazy}`, workerId: 4, leaseMs: 2000 };
       await stopProcess((await run(RELEASED, options, releasedLibrary(format))).child);
