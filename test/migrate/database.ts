@@ -1,5 +1,6 @@
-import { spawn } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
+import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { afterAll, beforeAll } from '@jest/globals';
@@ -59,6 +60,12 @@ export async function migrate(...args: Parameters<typeof plan>) {
 }
 
 export const POSTGRES_BIN = () => dirname(locate('postgresql'));
+
+/** Not every build of Postgres has this extension, so its tests are skipped even in CI. */
+export function hasPlpgsqlCheck() {
+  const { stdout } = spawnSync('pg_config', ['--sharedir'], { encoding: 'utf8' });
+  return existsSync(join(stdout?.trim() ?? '', 'extension/plpgsql_check.control'));
+}
 
 export async function psql(url: string, script: string, env = {}) {
   const child = spawn(join(POSTGRES_BIN(), 'psql'), ['-Xq', '-v', 'ON_ERROR_STOP=1', url], {

@@ -7,6 +7,8 @@ const MARKS = ['id', 'ids', 'uuid', 'uuids', 'pid', 'uid', 'fk'];
 const WEAK_MARKS = ['ref', 'key', 'no', 'nr', 'number'];
 /** Names that say what a row is to this one, and not which table it is in. */
 const ROLES = ['by', 'owner', 'author', 'creator'];
+/** Words that mark a table whose rows came from another. */
+const COPIES = ['archive', 'archived', 'history', 'backup', 'copy', 'old', 'deleted'];
 /** The endings of a column that says which table its neighbour refers to. */
 const TABLE_MARKS = ['type', 'kind', 'table', 'model', 'class'];
 
@@ -21,9 +23,13 @@ export function lookAlikes<Column extends TableColumn>(
   couldRefer: (column: Column) => boolean,
 ): Column[] {
   const isMoved = new Set(moved);
-  const movedKeys = moved.filter((column) => column.keyPosition !== null);
-  const movedNouns = new Set(movedKeys.map(({ rawTable }) => nounsOf(rawTable).at(-1)));
   const tables = byTable(all);
+  const movedKeys = moved.filter((column) =>
+    column.refersTo.length === 0
+      ? column.keyPosition !== null || column.isCounter
+      : isWholeKey(column, tables.get(column.table)!),
+  );
+  const movedNouns = new Set(movedKeys.map(({ rawTable }) => nounsOf(rawTable).at(-1)));
   const tableNames = new Set(all.map(({ rawTable }) => nounsOf(rawTable).join(' ')));
 
   /** `role_id` names `roles`, and within `sys_menus` also `sys_roles`, but never `user_roles`. */
@@ -36,7 +42,9 @@ export function lookAlikes<Column extends TableColumn>(
   return all.filter((column) => {
     if (!couldRefer(column) || isMoved.has(column) || column.isInherited) return false;
     const neighbours = tables.get(column.table)!;
-    if (column.refersTo.length > 0 || isOwnKey(column, neighbours)) return false;
+    if (column.refersTo.length > 0) return false;
+    if (movedKeys.some((key) => isCopyOf(key, column))) return true;
+    if (isOwnKey(column, neighbours)) return false;
 
     const words = wordsOf(column.rawName);
     const stem = without(MARKS, words);
@@ -52,12 +60,29 @@ export function lookAlikes<Column extends TableColumn>(
   });
 }
 
+function isWholeKey({ keyPosition }: TableColumn, neighbours: TableColumn[]): boolean {
+  return keyPosition === 0 && !neighbours.some((other) => other.keyPosition === 1);
+}
+
 function isOwnKey(column: TableColumn, neighbours: TableColumn[]): boolean {
-  if (column.rawName === 'legacy_id') return true;
-  if (column.keyPosition === null) return false;
+  const { rawName, isCounter } = column;
+  if (rawName !== 'id')
+    return rawName === 'legacy_id' || (isCounter && column.keyPosition !== null);
   // In a history table, the key (id, version) holds the id of another table.
-  const isWholeKey = !neighbours.some(({ keyPosition }) => keyPosition === 1);
-  return column.isCounter || (column.rawName === 'id' && (column.default !== null || isWholeKey));
+  const isFilled = isCounter || column.default !== null;
+  return isFilled || column.referredBy.length > 0 || isWholeKey(column, neighbours);
+}
+
+/** Such as `orders_archive.id`, unless a counter of its own fills it. */
+function isCopyOf(key: TableColumn, column: TableColumn): boolean {
+  const words = wordsOf(column.rawTable);
+  const original = words.filter((word) => !COPIES.includes(word));
+  const hasOwnCounter =
+    column.isCounter && (key.default === null || key.default !== column.default);
+  const isSameName = original.map(singular).join() === nounsOf(key.rawTable).join();
+  return (
+    column.rawName === key.rawName && original.length < words.length && isSameName && !hasOwnCounter
+  );
 }
 
 function without(marks: string[], words: string[]): string[] {

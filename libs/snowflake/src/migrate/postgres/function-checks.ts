@@ -53,7 +53,7 @@ export function checkFunctions(changed: Column[]): string {
 ${FIND_FAULTS}
 SELECT string_agg(DISTINCT value, '; ') INTO problem FROM jsonb_each_text(faults) WHERE faults_before -> key IS NULL;
 IF problem IS NOT NULL THEN
-  RAISE 'Nothing was changed, because these functions would stop working: %. Make each, or what it calls, fit a bigint, or drop it and make it again afterwards. Then run this again.', problem;
+  RAISE 'Nothing was changed, because these functions would stop working: %. Make each, or what it calls, fit a bigint, or drop it and make it again afterwards. Then print this script again.', problem;
 END IF;`;
 }
 

@@ -3,7 +3,7 @@
 import { unique } from '../columns.js';
 import { refuse } from '../refusals.js';
 import type { Query } from '../request.js';
-import type { Finding } from './code/places.js';
+import type { Finding } from './code/flow.js';
 import type { Column } from './columns.js';
 import { type Definition, DEFINITIONS } from './definitions.js';
 import { addressesOf, type Dependent, dependentsOf, isRebuilt, WITH_PARTS } from './dependents.js';

@@ -3,7 +3,7 @@
 // goes into the script, and what this misses still stops the script.
 import { byTable, unique } from '../columns.js';
 import type { Query } from '../request.js';
-import type { Finding } from './code/places.js';
+import type { Finding } from './code/flow.js';
 import { newTypeOf } from './columns.js';
 import { addressesOf, type Dependent } from './dependents.js';
 import type { Move } from './move.js';

@@ -3,7 +3,7 @@ import { layoutRecord } from '../../lease/records.js';
 import { literal } from '../../stores/postgres-statements.js';
 import { listed } from '../text.js';
 import { backdate, NEW_ID_OF, NEW_IDS } from './backdate.js';
-import type { Finding } from './code/places.js';
+import type { Finding } from './code/flow.js';
 import { type Column, withRelatives } from './columns.js';
 import type { Move } from './move.js';
 import { checkNextId, INSTALLED_LAYOUT, NEXT_ID } from './next-id-default.js';

@@ -1,7 +1,7 @@
 // What `widen` and `rekey` share: the order of the work around the change of types.
 import { byTable, unique } from '../columns.js';
 import { listed } from '../text.js';
-import type { Finding } from './code/places.js';
+import type { Finding } from './code/flow.js';
 import type { Column } from './columns.js';
 import { checkFunctions, NOTE_BROKEN_FUNCTIONS } from './function-checks.js';
 import type { Move } from './move.js';

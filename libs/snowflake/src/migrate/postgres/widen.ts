@@ -1,5 +1,5 @@
 import { listed } from '../text.js';
-import type { Finding } from './code/places.js';
+import type { Finding } from './code/flow.js';
 import { type Column, columnAddresses, newTypeOf } from './columns.js';
 import type { Move } from './move.js';
 import { retype } from './retype.js';

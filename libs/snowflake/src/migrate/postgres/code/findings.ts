@@ -3,9 +3,10 @@
 import { unique } from '../../columns.js';
 import { listed } from '../../text.js';
 import type { Move } from '../move.js';
+import { append, type Finding } from './flow.js';
 import { pathOf, tokensOf } from './parse.js';
-import { append, type Finding, Places } from './places.js';
 import { Reader } from './reader.js';
+import { Schema } from './schema.js';
 import { type Code, readCode, type Source } from './sources.js';
 
 const SEQUENCE_CALLS = ['currval', 'setval', 'lastval', 'pg_get_serial_sequence'];
@@ -21,12 +22,12 @@ export interface Findings {
 /** `oldTypes` held a key before this step, and cannot hold a new ID. */
 export async function findEdits(move: Move, oldTypes: string[]): Promise<Findings> {
   const code = await readCode(move.query, oldTypes);
-  const places = new Places(move, code, oldTypes);
-  for (const source of code.sources) new Reader(places, source).read();
+  const schema = new Schema(move, code, oldTypes);
+  for (const source of code.sources) new Reader(schema, source).read();
   const isSwitch = move.request.step === 'switch';
   const hasPlpgsql = code.sources.some(({ language }) => language === 'plpgsql');
   return {
-    all: [...places.findings(), ...(isSwitch ? sequenceCalls(move, code) : [])],
+    all: [...schema.flow.findings(), ...(isSwitch ? sequenceCalls(move, code) : [])],
     hasUnchecked: !isSwitch && hasPlpgsql && (await move.query(HAS_PLPGSQL_CHECK)).length === 0,
   };
 }

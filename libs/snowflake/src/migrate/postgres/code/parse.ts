@@ -14,22 +14,24 @@ const NAME = String.raw`"[^"]*"(?:"[^"]*")*|[\p{L}_][\p{L}\d_$]*|\*`;
 const NAMES = new RegExp(NAME, 'gu');
 const TOKENS = new RegExp(
   [
-    String.raw`--.*|/\*[^]*?\*/`,
+    String.raw`--.*|/\*[^]*?\*/|<<\w+>>`,
     String.raw`[eE]'[^'\\]*(?:\\[^][^'\\]*)*'|'[^']*'|\$(\w*)\$[^]*?\$\1\$`,
     String.raw`(?:${NAME})(?:\.(?:${NAME}))*`,
-    String.raw`\$\d+|%\s*(?:[rR][oO][wW])?[tT][yY][pP][eE]\b|::|:=|=>|<>|\|\||\S`,
+    String.raw`\$?\d+|%(?:[rR][oO][wW])?[tT][yY][pP][eE]\b`,
+    String.raw`::|:=|=>|->>?|#>>?|<[>=@]|[>!]=|@>|&&|\|\||\S`,
   ].join('|'),
   'gu',
 );
 
 const KEYWORDS = new Set(
   `select into from join on using where group having order limit offset insert update set values
-   returning return for when then else`.split(/\s+/),
+   returning for when then else`.split(/\s+/),
 );
 
+/** Comments and the labels of blocks are left out. */
 export function tokensOf(text: string): string[] {
   return (text.match(TOKENS) ?? [])
-    .filter((token) => !/^(--|\/\*)/.test(token))
+    .filter((token) => !/^(--|\/\*|<<)/.test(token))
     .map((token) =>
       token.replace(/"[^"]*"|[^"]+/g, (it) => (it[0] === '"' ? it : it.toLowerCase())),
     );
@@ -72,15 +74,23 @@ export function statementsOf(tokens: string[]): Part[][] {
 
 export function clausesOf(parts: Part[]): Clause[] {
   const clauses: Clause[] = [{ keyword: '', items: [[]] }];
-  for (const [at, part] of parts.entries()) {
-    const { items } = clauses.at(-1)!;
+  function add(part: Part, at: number, all: Part[]): void {
+    const { keyword, items } = clauses.at(-1)!;
+    const startsTable = ['from', 'join'].includes(keyword) && items.at(-1)!.length === 0;
     // DISTINCT ON and IS DISTINCT FROM start no clause.
-    if (typeof part === 'string' && KEYWORDS.has(part) && parts[at - 1] !== 'distinct') {
+    if (typeof part === 'string' && KEYWORDS.has(part) && all[at - 1] !== 'distinct') {
       clauses.push({ keyword: part, items: [[]] });
     } else if (part === ',') items.push([]);
+    // Postgres prints each join in brackets.
+    else if (startsTable && Array.isArray(part) && !isQuery(part)) part.forEach(add);
     else items.at(-1)!.push(part);
   }
+  parts.forEach(add);
   return clauses;
+}
+
+function isQuery(parts: Part[]): boolean {
+  return parts.includes('select') || parts.includes('union') || parts[0] === 'values';
 }
 
 export function splitAt(separators: string[], parts: Part[]): Part[][] {
