@@ -35,6 +35,8 @@ const REFUSED: [Step, string, string, Partial<Request>?][] = [
   ['widen', 'CREATE TABLE t (PRIMARY KEY (id)) INHERITS (orders)', 'Name the parent table', { tables: ['t'] }],
   ['widen', 'CREATE TABLE t (id uuid PRIMARY KEY)', 'The key of public.t is (id uuid)', { tables: ['t'] }],
   ['switch', 'CREATE TABLE t (a int REFERENCES orders)', 'public.t.a is still integer. Run widen first'],
+  ['switch', 'CREATE TABLE t (id bigint PRIMARY KEY REFERENCES orders)', 'public.t.id takes its values from public.orders.id', { tables: ['t'] }],
+  ['switch', 'CREATE TABLE t (a int, id bigint PRIMARY KEY GENERATED ALWAYS AS (a) STORED)', 'public.t.id is a generated column', { tables: ['t'] }],
   ['switch', `CREATE TABLE t (a bigint DEFAULT nextval('orders_id_seq'))`, 'but default value for column a of table public.t uses it'],
   ['switch', 'CREATE TABLE t (a bigint REFERENCES orders) PARTITION BY RANGE (a)', 'public.t is partitioned by range or list on a'],
   ['switch', 'SELECT snowflake_id.remove_next_id()', 'First apply the output of "snowflake-id sql --next-id"'],
@@ -121,6 +123,15 @@ describeWith('postgresql')('the planner', () => {
     const { warnings } = await plan(url, 'widen', ['orders']);
     expect(warnings.slice(1)).toEqual(['  public.orders_history.id (integer)']);
   });
+
+  it.each([[[]], [['--time-column', 'made', '--time-zone', 'UTC']]])(
+    'warns that the IDs of rekey %j can be guessed',
+    async (options) => {
+      const env = { DATABASE_URL: await database(TABLES.rekey) };
+      const { stderr } = await run(['migrate', 'rekey', 'orders', ...options], { env });
+      expect(stderr).toMatch(/can be guessed[^]*nestjs-snowflake-id\/opaque/);
+    },
+  );
 
   it('prints nothing but the cause when it refuses', async () => {
     const env = { DATABASE_URL: await database(TABLES.widen) };

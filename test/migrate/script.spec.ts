@@ -1,16 +1,27 @@
+import { spawn } from 'node:child_process';
+import { join } from 'node:path';
 import { runInNewContext } from 'node:vm';
 import { beforeAll, expect, it } from '@jest/globals';
 import { openSession } from '../next-id/database.js';
 import { describeWith } from '../support/describe-with.js';
 import { query } from '../support/postgres.js';
 import { eventually } from '../support/processes.js';
-import { asRole, dump, migrate, plan, psql, useServer, valuesOf } from './database.js';
+import {
+  asRole,
+  dump,
+  migrate,
+  plan,
+  POSTGRES_BIN,
+  psql,
+  useServer,
+  valuesOf,
+} from './database.js';
 import { TABLES } from './small-shop.js';
 
 const pasted = (sql: string): string => runInNewContext(`\`${sql}\``);
 
 describeWith('postgresql')('a printed script', () => {
-  const { only: database, server } = useServer();
+  const { only: database, server, major } = useServer();
   beforeAll(() => query(server().url, 'CREATE ROLE app LOGIN'));
 
   it.each([
@@ -110,6 +121,49 @@ describeWith('postgresql')('a printed script', () => {
     await Promise.all([running, app.end()]);
     expect(await valuesOf(url, 'SELECT id FROM orders')).toEqual(['1', '2']);
   });
+
+  it('rolls back and frees the tables when psql is killed', async () => {
+    if (major() < 14) return;
+    // The check holds up the rewrite for as long as this test has the advisory lock.
+    const url = await database(`${TABLES.widen}
+      CREATE FUNCTION waits(bigint) RETURNS boolean LANGUAGE sql AS 'SELECT pg_advisory_xact_lock_shared(1) IS NOT NULL';
+      ALTER TABLE orders ADD CHECK (waits(id))`);
+    const [before, { sql }] = [await dump(url), await plan(url, 'widen', ['orders'])];
+    const holder = await openSession(url);
+    await holder.query('SELECT pg_advisory_lock(1)');
+    const client = spawn(join(POSTGRES_BIN(), 'psql'), ['-Xq', url], { stdio: 'pipe' });
+    client.stdin.end(`SET lock_timeout = '1h'; ${sql}`);
+    const waiting = () =>
+      query(url, `SELECT FROM pg_locks WHERE locktype = 'advisory' AND NOT granted`);
+    await eventually(async () => expect(await waiting()).toHaveLength(1));
+    client.kill('SIGKILL');
+    await eventually(async () => expect(await waiting()).toHaveLength(0));
+    await holder.end();
+    expect(await dump(url)).toBe(before);
+  });
+
+  it.each(['widen', 'switch', 'rekey'] as const)(
+    'keeps deferrable constraints in %s, also on a second database',
+    async (step) => {
+      const schema = `${TABLES[step]}
+        ALTER TABLE orders ADD UNIQUE (id, name) DEFERRABLE;
+        ALTER TABLE items ADD PRIMARY KEY (order_id) DEFERRABLE INITIALLY DEFERRED,
+          ADD EXCLUDE USING btree (order_id WITH =) DEFERRABLE INITIALLY DEFERRED;
+        CREATE TABLE parts (LIKE items, FOREIGN KEY (order_id) REFERENCES orders, year int,
+          UNIQUE (order_id, year) DEFERRABLE) PARTITION BY LIST (year);
+        CREATE TABLE all_parts PARTITION OF parts DEFAULT`;
+      const { sql } = await plan(await database(schema), step, ['orders']);
+      const url = await database(schema);
+      const deferrable =
+        'SELECT conname, pg_get_constraintdef(oid) FROM pg_constraint WHERE condeferrable ORDER BY 1';
+      const before = await query(url, deferrable);
+      await query(url, sql);
+      expect(await query(url, deferrable)).toEqual(before);
+      const double = 'INSERT INTO items TABLE items';
+      await query(url, `${double}; DELETE FROM items WHERE ctid = (SELECT max(ctid) FROM items)`);
+      await expect(query(url, double)).rejects.toThrow(/violates (unique|exclusion)/);
+    },
+  );
 
   it('stops when its text is read in another encoding', async () => {
     const url = await database(`${TABLES.widen} CREATE VIEW v AS SELECT id, 'é' AS e FROM orders`);

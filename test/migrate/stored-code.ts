@@ -72,6 +72,9 @@ const BREAKS_EITHER: Pieces = {
   'a variable that takes from a function of rows': [
     sql('#_all() RETURNS SETOF PARENT', 'TABLE PARENT') + runs('SELECT it.id INTO item FROM #_all() it WHERE n = 99', 'item KEY_TYPE;')[0], 'SELECT #()'],
   'a variable that takes from a parameter of a row': [plpgsql('#(it PARENT) RETURNS int', 'RETURN 1', 'item KEY_TYPE := it.id;'), 'SELECT #(t) FROM PARENT t WHERE n = 99'],
+  'a result from a record with two fields of one name': [
+    `CREATE TYPE # AS (place int, item KEY_TYPE); ${plpgsql('#_all() RETURNS SETOF #', 'FOR it IN SELECT n AS id, id FROM PARENT LOOP RETURN NEXT it; END LOOP', 'it record;')}`,
+    'SELECT count(*) FROM #_all()'],
   'an OUT parameter': [plpgsql('#(OUT item KEY_TYPE)', 'SELECT id INTO item FROM PARENT WHERE n = 99'), 'SELECT #() IS NULL'],
   'a variable': runs('SELECT n, id INTO STRICT place, item FROM PARENT WHERE n = 99', 'place int; item KEY_TYPE;'),
   "a trigger's variable": [trigger('#', 'NULL', 'item KEY_TYPE := new.owner;'), INSERT],
@@ -99,6 +102,9 @@ const BREAKS_EITHER: Pieces = {
   'a cast in a function': runs('PERFORM CAST(id AS KEY_TYPE) FROM PARENT'),
   'a cast of a setting': [
     plpgsql('#() RETURNS int', `RETURN (SELECT n FROM PARENT WHERE id = current_setting('app.item')::KEY_TYPE)`), `SELECT set_config('app.item', NEWEST::text, true); SELECT #()`],
+  "a reference's default": [
+    `CREATE TABLE # (owner KEY_TYPE REFERENCES PARENT); ${plpgsql('#_newest() RETURNS text', 'RETURN NEWEST')} ALTER TABLE # ALTER owner SET DEFAULT #_newest()::KEY_TYPE`,
+    'INSERT INTO # DEFAULT VALUES RETURNING 1'],
   'a view that calls a function': [`${TOTAL} CREATE VIEW #_view AS SELECT #(id) FROM PARENT ORDER BY 1`, 'TABLE #_view'],
   'a polymorphic reference': [
     'CREATE TABLE #_records (); CREATE TABLE # (record_type text, record_id KEY_TYPE)', `INSERT INTO # VALUES ('parent', NEWEST) RETURNING record_type`],
@@ -157,7 +163,7 @@ const HARMLESS: Pieces = {
   'a test that is cast': runs('SELECT (id = OLDEST)::int INTO place FROM PARENT', 'place int;'),
   'an ordered list': runs('SELECT array_agg(n ORDER BY id) INTO places FROM PARENT', 'places int[];'),
   'a subquery of other columns': runs('SELECT id INTO place FROM (SELECT n AS id FROM PARENT) AS sub', 'place int;'),
-  'a comment and a string': runs(`-- item := NEWEST;\n /* item := NEWEST; */ PERFORM 'item := id'`, 'item KEY_TYPE;'),
+  'a comment and a string': [trigger('#', `-- item := new.owner;\n /* item := new.owner; */ PERFORM 'item := new.owner'`, 'item KEY_TYPE;'), INSERT],
   'a page of whole rows': [sql('#(size int, skip int) RETURNS SETOF PARENT', 'SELECT * FROM PARENT ORDER BY id LIMIT size OFFSET skip'), 'SELECT count(*) FROM #(1, 0)'],
   'a helper that takes keys and other values': [
     sql('#_same(anyelement) RETURNS boolean', 'SELECT $1 IS NULL') + runs('PERFORM #_same(id), #_same(place) FROM PARENT', 'place int;')[0], 'SELECT #()'],
@@ -200,11 +206,11 @@ export interface NamedPiece extends Piece {
   name: string;
 }
 
-export function placed(piece: Piece, name: string, parent: string, kind: Kind): NamedPiece {
+export function placed(piece: Piece, name: string, parent: string, keyType: string): NamedPiece {
   const words: Record<string, string> = {
     '#': name,
     PARENT: parent,
-    KEY_TYPE: kind === 'uuid' ? 'uuid' : 'int',
+    KEY_TYPE: keyType,
     OLDEST: `(SELECT id FROM ${parent} WHERE n = 50)`,
     NEWEST: `(SELECT id FROM ${parent} WHERE n = 99)`,
   };

@@ -2,7 +2,7 @@
 // column may refer to any of them.
 import type { Layout } from '../../id/layout.js';
 import { literal } from '../../stores/postgres-statements.js';
-import { backdatedIds, TOO_FEW_IDS } from '../backdate.js';
+import { firstIdAt, GAP_MS, TOO_FEW_IDS } from '../backdate.js';
 import type { RowTimes } from './row-times.js';
 import { paragraph } from './text.js';
 
@@ -21,12 +21,7 @@ END;`;
 
 /** The list is stored in order of time. Most tables are too, so look-ups read it front to back. */
 export function backdate(layout: Layout, { selects, zone }: RowTimes): string[] {
-  const ids = backdatedIds(layout, {
-    rows: selects.join('\n    UNION ALL '),
-    madeAtMs: unixMsOf('made_at'),
-    nowMs: unixMsOf('now()'),
-    bigint: 'bigint',
-  });
+  const ids = backdatedIds(layout, selects.join('\n    UNION ALL '));
   return [
     KEEP_IN_MEMORY,
     ...paragraph(
@@ -53,6 +48,36 @@ BEGIN
   RETURN result;
 END $function$;`,
   ];
+}
+
+/**
+ * A query with the columns `old` and `id`. An ID below 1 means `TOO_FEW_IDS`.
+ *
+ * Rows are put in order of time. Each gets the first ID of its tick, or else the ID after that of
+ * the row before it, so a crowded tick spills into the next. Near the present, rows move back
+ * instead, so that every ID is below `ceiling`. A row with no time counts as the oldest.
+ */
+function backdatedIds(layout: Layout, rows: string): string {
+  const [madeAtMs, nowMs] = [unixMsOf('made_at'), unixMsOf('now()')];
+  const ceiling = firstIdAt(layout, `${nowMs} - ${GAP_MS}`, 'bigint');
+  const own = firstIdAt(
+    layout,
+    `least(coalesce(${madeAtMs}, ${layout.epoch}), ${nowMs})`,
+    'bigint',
+  );
+  return `WITH timed AS (
+  SELECT old, min(made_at) AS made_at
+  FROM (${rows}) AS source
+  WHERE old IS NOT NULL GROUP BY old
+), numbered AS (
+  SELECT old, row_number() OVER (ORDER BY made_at NULLS FIRST, old) AS place,
+    greatest(${own}, 1) AS earliest
+  FROM timed
+)
+SELECT old, least(
+  place + max(earliest - place) OVER (ORDER BY place ROWS UNBOUNDED PRECEDING),
+  place + (SELECT ${ceiling} - count(*) - 1 FROM timed)) AS id
+FROM numbered`;
 }
 
 /** Postgres 13 gives seconds only as a double, so the microseconds are cut off first. */

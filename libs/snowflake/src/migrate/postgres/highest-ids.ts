@@ -11,7 +11,9 @@ import { seeingAllRows } from './row-security.js';
 
 const PRESENT = `SELECT ${INSTALLED_LAYOUT} AS layout, ${unixMsOf('clock_timestamp()')} AS now`;
 
-const MAY_READ = `SELECT has_column_privilege($1::oid, $2::smallint, 'SELECT') AS "mayRead"`;
+/** A policy may fail without the app's settings. */
+const MAY_READ = `
+SELECT has_column_privilege($1::oid, $2::smallint, 'SELECT') AND NOT row_security_active($1) AS "mayRead"`;
 
 /**
  * Refuses such keys, as far as the planner's role may read them. It returns the same check for the
@@ -32,6 +34,8 @@ export async function checkHighestIds(query: Query, keys: Column[]): Promise<str
   const checks = keys.map(
     (key) => `-- New IDs must be above all that the table holds.
 problem := (${highestOf(key)});
+-- The app's clock may be a little ahead of the server's.
+IF problem::bigint >= ${NEXT_ID} THEN PERFORM pg_sleep(1); END IF;
 IF problem::bigint >= ${NEXT_ID} THEN
   RAISE ${literal(reasonOf('%', '%'))}, ${literal(key.fullName)}, problem;
 END IF;`,

@@ -6,7 +6,7 @@ import type { Plan, Query, Request } from '../request.js';
 import { planOf } from '../script.js';
 import { sharedWarnings } from '../warnings.js';
 import { SETTINGS } from './catalogue.js';
-import { editWarnings, findEdits } from './code/findings.js';
+import { editWarnings, findEdits, UNCHECKED } from './code/findings.js';
 import { type Column, readColumns } from './columns.js';
 import { head } from './head.js';
 import type { Move } from './move.js';
@@ -36,8 +36,9 @@ export async function planMigration(query: Query, request: Request): Promise<Pla
     const work = await plan(move, findings.all);
     const warnings = [
       ...sharedWarnings(move, hasTypeIn(referenceTypes)),
-      ...editWarnings(findings),
+      ...editWarnings(findings.all),
       ...(work ? [...work.warnings, ...(await subscriberWarnings(move))] : []),
+      ...(work?.rewritten.length && findings.hasUnchecked ? UNCHECKED : []),
     ];
     const script = work && { head: await head(move, work), statements: await frame(query, work) };
     return planOf(move, script, warnings);

@@ -84,7 +84,7 @@ export async function switchToNextId(move: Move): Promise<Work | undefined> {
     ],
     warnings: [
       ...listed(
-        'These keys are not filled by a sequence. Whatever makes their IDs now must stop, or it could make the same ID as next_id():',
+        'These keys are not filled by a sequence. If another generator than this library fills them, stop it, or it could make the same ID as next_id():',
         pending
           .filter((key) => !key.sequence && !key.default?.startsWith('nextval('))
           .map((key) => `${key.fullName} (${key.default ?? 'no default'})`),

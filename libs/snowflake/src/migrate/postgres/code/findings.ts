@@ -13,6 +13,11 @@ const SEQUENCE_CALLS = ['currval', 'setval', 'lastval', 'pg_get_serial_sequence'
 
 const HAS_PLPGSQL_CHECK = `SELECT FROM pg_extension WHERE extname = 'plpgsql_check'`;
 
+export const UNCHECKED = [
+  'With the extension plpgsql_check in this database, the script would test the PL/pgSQL functions too.',
+  '',
+];
+
 export interface Findings {
   all: Finding[];
   /** Whether the script cannot check some function by itself. */
@@ -28,26 +33,18 @@ export async function findEdits(move: Move, oldTypes: string[]): Promise<Finding
   const hasPlpgsql = code.sources.some(({ language }) => language === 'plpgsql');
   return {
     all: [...schema.flow.findings(), ...(isSwitch ? sequenceCalls(move, code) : [])],
-    hasUnchecked: !isSwitch && hasPlpgsql && (await move.query(HAS_PLPGSQL_CHECK)).length === 0,
+    hasUnchecked: hasPlpgsql && (await move.query(HAS_PLPGSQL_CHECK)).length === 0,
   };
 }
 
-export function editWarnings({ all, hasUnchecked }: Findings): string[] {
+export function editWarnings(all: Finding[]): string[] {
   const problems = new Map<string, string[]>();
   for (const { description, problem } of all) append(problems, description, problem);
   const lines = [...problems].map(([name, found]) => `${name}: ${unique(found).join('; ')}`);
-  return [
-    ...listed(
-      'These would fail or go wrong with the new IDs, going by their text. Edit each, or --include a column that is named:',
-      lines.toSorted(),
-    ),
-    ...(hasUnchecked
-      ? [
-          'With the extension plpgsql_check in this database, the script would test the PL/pgSQL functions too.',
-          '',
-        ]
-      : []),
-  ];
+  return listed(
+    'These would fail or go wrong with the new IDs, going by their text. Edit each, or --include a column that is named:',
+    lines.toSorted(),
+  );
 }
 
 /** After `switch`, these fail or give a number that is no row's ID. */

@@ -117,13 +117,15 @@ export class Names {
 
   /** Makes a query's result a table. `list` may name its columns anew. */
   relationOf(row: Row, list: string[] = []): Relation {
-    return new Map(
-      row.map(({ name, places }, at) => {
-        const place = places.length === 1 ? places[0] : {};
-        if (places.length > 1) this.schema.flow.assign([place], places);
-        return [list[at] ?? (name || `${at}`), place];
-      }),
-    );
+    const relation: Relation = new Map();
+    for (const [at, { name: own, places }] of row.entries()) {
+      const place = places.length === 1 ? places[0] : {};
+      if (places.length > 1) this.schema.flow.assign([place], places);
+      const name = list[at] ?? own;
+      // A record may have several fields of one name, and each keeps its position.
+      relation.set(name && !relation.has(name) ? name : `${at}`, place);
+    }
+    return relation;
   }
 
   assign(targets: Row, values: Row): void {

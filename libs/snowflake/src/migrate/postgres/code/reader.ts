@@ -6,20 +6,26 @@ import { Queries } from './queries.js';
 import type { Schema } from './schema.js';
 import type { Source } from './sources.js';
 
+const READABLE = ['sql', 'plpgsql', 'view', 'type'];
+
 export class Reader {
   readonly #tokens: string[];
   readonly #names: Names;
   readonly #queries: Queries;
 
   constructor(schema: Schema, source: Source) {
-    this.#tokens = tokensOf(source.text);
+    // Other languages keep their SQL in strings.
+    const { language, text } = source;
+    this.#tokens = tokensOf(
+      READABLE.includes(language) ? text : text.replace(/[^\p{L}\d_]/gu, ' '),
+    );
     this.#names = new Names(schema, source, this.#tokens);
     this.#queries = new Queries(this.#names);
   }
 
   read(): void {
     const { language } = this.#names.source;
-    if (!['sql', 'plpgsql', 'view', 'type'].includes(language)) {
+    if (!READABLE.includes(language)) {
       const problem = `it is in ${language}, and was not checked`;
       if (this.#names.mentionsKeys) this.#names.flag([KEY], problem);
       return;
