@@ -1,5 +1,5 @@
 import { beforeAll, expect, it } from '@jest/globals';
-import { defineLayout, layouts } from 'nestjs-snowflake-id/core';
+import { defineLayout } from 'nestjs-snowflake-id/core';
 import { describeWith } from '../support/describe-with.js';
 import { query } from '../support/postgres.js';
 import { asRole, dump, migrate, plan, useServer, valuesOf } from './database.js';
@@ -59,7 +59,7 @@ describeWith('postgresql')('what fills a key', () => {
   );
 
   it("is replaced once next_id() has the other generator's epoch", async () => {
-    const layout = defineLayout({ ...layouts.twitter, epoch: Date.UTC(2000, 0) });
+    const layout = defineLayout({ epoch: Date.UTC(2000, 0) });
     const url = await database(`${tableWith('bigint')} INSERT INTO orders VALUES (${FOREIGN_ID})`, {
       layout,
     });
