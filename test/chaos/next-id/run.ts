@@ -62,9 +62,10 @@ export async function runNextIdChaos(minIds: number) {
     ),
     Slot.start(join(directory, 'b'), otherStore.address, options),
   ]);
+  const seen = { highest: 0n };
   const sessions = Array.from(
     { length: SESSIONS },
-    (_, n) => new Session(n < THROUGH_BOUNCER ? database.bouncerUrl : () => database.url),
+    (_, n) => new Session(n < THROUGH_BOUNCER ? database.bouncerUrl : () => database.url, seen),
   );
   const total = (of: (session: Session) => number) => sessions.reduce((sum, it) => sum + of(it), 0);
   const faults: string[] = [];
@@ -98,7 +99,8 @@ export async function runNextIdChaos(minIds: number) {
     const audits = fromApps.map((fromApp) => audit([...fromSessions, ...fromApp]));
     return {
       duplicates: Math.max(...audits.map(({ duplicates }) => duplicates)),
-      backwards: Math.max(...audits.map(({ backwards }) => backwards)),
+      backwards:
+        Math.max(...audits.map(({ backwards }) => backwards)) + total(({ backwards }) => backwards),
       sessionIds: total(({ ids }) => ids),
       appIds: fromApps.map((app) => app.flat().reduce((sum, { length }) => sum + length, 0)),
       cancels: total(({ cancels }) => cancels),

@@ -19,10 +19,15 @@ export class Session {
   readonly failures: string[] = [];
   ids = 0;
   cancels = 0;
+  /** Statements that began with an ID no higher than one that any session had before. */
+  backwards = 0;
   #stopped = false;
   readonly #running: Promise<void>;
 
-  constructor(readonly url: () => string) {
+  constructor(
+    readonly url: () => string,
+    readonly seen: { highest: bigint },
+  ) {
     this.#running = this.#run();
   }
 
@@ -53,10 +58,13 @@ export class Session {
   }
 
   async #round(client: pg.Client) {
-    async function take(statement: string) {
+    const take = async (statement: string) => {
+      const { highest } = this.seen;
       const bytes: Buffer = (await client.query(statement)).rows[0].ids;
-      return new BigInt64Array(new Uint8Array(bytes.swap64()).buffer);
-    }
+      const ids = new BigInt64Array(new Uint8Array(bytes.swap64()).buffer);
+      if (ids[0] <= highest) this.backwards++;
+      return ids;
+    };
     await client.query('BEGIN');
     const aborted = await take(insert(200));
     await sleep(5);
@@ -70,5 +78,7 @@ export class Session {
   #keep(...batches: BigInt64Array[]) {
     this.batches.push(...batches);
     for (const { length } of batches) this.ids += length;
+    const last = batches.at(-1)!.at(-1)!;
+    if (last > this.seen.highest) this.seen.highest = last;
   }
 }
