@@ -1,4 +1,4 @@
-// The recipes of docs/other-orms.md.
+// The recipes of docs/sql.md.
 import { afterAll, beforeAll, beforeEach, expect, it } from '@jest/globals';
 import { BigIntType, EntitySchema, MikroORM } from '@mikro-orm/postgresql';
 import { sql } from 'drizzle-orm';

@@ -37,7 +37,7 @@ class SeedOrders1700000000002 implements MigrationInterface {
   async down() {}
 }
 
-/** As in docs/next-id.md. */
+/** As in docs/sql.md. */
 class DefaultIds1700000000001 implements MigrationInterface {
   async up(runner: QueryRunner) {
     await runner.query(nextIdSql());
