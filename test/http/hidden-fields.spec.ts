@@ -55,7 +55,8 @@ const STEPS: Record<string, (body: any, id: unknown, reply: any) => unknown> = {
   status: (body, _, reply) => (reply.status(202), body),
   serializer: (body, _, reply) => (reply.serializer?.(withoutNumber), body),
   refuse: (body) => {
-    if (body.number) throw new HttpException('Refused', 403);
+    // The refusal itself must pass. Express 4 sends nothing if an error's body throws too.
+    if (body.number === '4111') throw new HttpException('Refused', 403);
     return body;
   },
 };
