@@ -1,6 +1,7 @@
 import { beforeAll, describe, expect, it } from '@jest/globals';
 import fc from 'fast-check';
 import { run } from '../cli/run.js';
+import { openSession } from '../next-id/database.js';
 import { describeWith } from '../support/describe-with.js';
 import { query } from '../support/postgres.js';
 import {
@@ -115,6 +116,25 @@ describeWith('postgresql')('code that is stored in the database', () => {
     await migrate(url, 'widen', ['orders']);
     const { warnings } = await plan(url, 'switch', ['orders']);
     expect(warnings.slice(1)).toEqual([`  ${line}() will not know the new IDs`]);
+  });
+
+  it("is named if the tables' owner cannot make open connections read it again", async () => {
+    const url = await database(`GRANT CREATE ON SCHEMA public TO shop;
+      CREATE FUNCTION stamp() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN new.name := new.id + 0; RETURN new; END';
+      CREATE FUNCTION unrelated() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN new.id := 1; RETURN new; END';
+      SET ROLE shop; ${TABLES.widen}
+      CREATE TRIGGER stamp BEFORE INSERT ON orders FOR EACH ROW EXECUTE FUNCTION stamp()`);
+    const [owner, insert] = [asRole(url, 'shop'), 'INSERT INTO orders DEFAULT VALUES'];
+    const { sql, warnings } = await plan(owner, 'widen', ['orders']);
+    expect(warnings.slice(0, -1)).toEqual([
+      expect.stringContaining('reconnect'),
+      '  public.stamp()',
+    ]);
+    const app = await openSession(url);
+    await app.query(insert);
+    await query(owner, sql);
+    await expect(app.query(insert).finally(() => app.end())).rejects.toThrow('does not match');
+    await query(url, insert);
   });
 
   it('is named if it mentions the table in a language that cannot be read', async () => {

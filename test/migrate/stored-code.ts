@@ -135,7 +135,7 @@ const BREAKS_UUID: Pieces = {
   'a view that casts a path': filesWhere(`split_part(path, '/', 1)::uuid = t.id`),
   'a materialized view that splits a path': filesWhere(`split_part(path, '/', 1) = t.id::text`, 'MATERIALIZED VIEW'),
   'a view that compares through a subquery': [
-    `${FILES} CREATE VIEW # AS SELECT n FROM (SELECT n, id AS other FROM PARENT) t JOIN #_files ON starts_with(path, other::text)`, 'TABLE #'],
+    `${FILES} CREATE VIEW # AS SELECT n FROM (SELECT n, id AS other FROM PARENT) t JOIN #_files ON left(path, 36) = other::text`, 'TABLE #'],
   'a policy that splits a path': [
     `${FILES} GRANT SELECT ON #_files, PARENT TO PUBLIC; ALTER TABLE #_files ENABLE ROW LEVEL SECURITY;
      CREATE POLICY # ON #_files USING (EXISTS (SELECT FROM PARENT t WHERE split_part(path, '/', 1) = t.id::text))`,

@@ -1,9 +1,6 @@
 // Postgres does not check a function's body again when a column changes its type, so the script
 // does. It tests the functions before and after, since one that was broken already does not count.
-import { literal } from '../../stores/postgres-statements.js';
-import { unique } from '../columns.js';
 import { IS_USER_FUNCTION } from './code/sources.js';
-import type { Column } from './columns.js';
 
 /**
  * Sets `faults` to an object with a message for each fault. Each test ends in an error, which
@@ -46,39 +43,9 @@ export const NOTE_BROKEN_FUNCTIONS = `-- Note which functions are broken already
 ${FIND_FAULTS}
 faults_before := faults;`;
 
-export function checkFunctions(changed: Column[]): string {
-  return `${recompile(changed)}
-
--- Every function that worked must still work.
+export const CHECK_FUNCTIONS = `-- Every function that worked must still work.
 ${FIND_FAULTS}
 SELECT string_agg(DISTINCT value, '; ') INTO problem FROM jsonb_each_text(faults) WHERE faults_before -> key IS NULL;
 IF problem IS NOT NULL THEN
   RAISE 'Nothing was changed, because these functions would stop working: %. Make each, or what it calls, fit a bigint, or drop it and make it again afterwards. Then print this script again.', problem;
 END IF;`;
-}
-
-/**
- * A session remembers the types of NEW.id and of orders.id%TYPE for as long as the function's row
- * stays the same. So the app's open connections would fail, until they were closed.
- */
-function recompile(changed: Column[]): string {
-  const names = unique(changed.map(({ rawName }) => literal(rawName.toLowerCase())));
-  return `-- Make open connections read the functions again. This changes nothing in them.
-DECLARE
-  stale record;
-BEGIN
-  FOR stale IN
-    SELECT p.oid::regprocedure AS name, prosecdef, pg_has_role(proowner, 'USAGE') AND has_schema_privilege(pronamespace, 'USAGE') AS is_ours
-    FROM pg_proc p JOIN pg_language l ON l.oid = prolang
-    WHERE lanname = 'plpgsql' AND ${IS_USER_FUNCTION}
-      AND EXISTS (SELECT FROM unnest(ARRAY[${names.join(', ')}]) AS name
-        WHERE strpos(replace(lower(prosrc), '"', ''), '.' || replace(name, '"', '')) > 0)
-  LOOP
-    IF stale.is_ours THEN
-      EXECUTE format('ALTER ROUTINE %s SECURITY %s', stale.name, CASE WHEN stale.prosecdef THEN 'DEFINER' ELSE 'INVOKER' END);
-    ELSE
-      RAISE WARNING '% has another owner. Connections that have called it may have to be opened again.', stale.name;
-    END IF;
-  END LOOP;
-END;`;
-}

@@ -3,7 +3,7 @@ import { byTable, unique } from '../columns.js';
 import { listed } from '../text.js';
 import type { Finding } from './code/flow.js';
 import type { Column } from './columns.js';
-import { checkFunctions, NOTE_BROKEN_FUNCTIONS } from './function-checks.js';
+import { CHECK_FUNCTIONS, NOTE_BROKEN_FUNCTIONS } from './function-checks.js';
 import type { Move } from './move.js';
 import { planRebuild } from './rebuild.js';
 import { seeingAllRows } from './row-security.js';
@@ -14,6 +14,7 @@ import {
   USE_OWN_SETTINGS,
   type Work,
 } from './script.js';
+import { refreshFunctions, staleWarnings } from './stale-functions.js';
 import { paragraph } from './text.js';
 
 export interface Retyping {
@@ -52,7 +53,7 @@ export async function retype(move: Move, retyping: Retyping): Promise<Work> {
 
   return {
     tables,
-    warnings: [],
+    warnings: await staleWarnings(query, changed),
     viewLocks: rebuild.viewLocks,
     rewritten: unique(changed.map((column) => column.tableOid)),
     notes: [
@@ -85,7 +86,8 @@ export async function retype(move: Move, retyping: Retyping): Promise<Work> {
       ),
       USE_OWN_SETTINGS,
       CHECK_NOTHING_LOST,
-      checkFunctions(changed),
+      refreshFunctions(changed),
+      CHECK_FUNCTIONS,
     ],
   };
 }

@@ -1,0 +1,50 @@
+// A connection remembers the types of NEW.id and of orders.id%TYPE for as long as the function's
+// row stays the same. So the app's open connections would fail, until they were closed.
+import { literal } from '../../stores/postgres-statements.js';
+import { unique } from '../columns.js';
+import type { Query } from '../request.js';
+import { listed } from '../text.js';
+import { IS_USER_FUNCTION } from './code/sources.js';
+import type { Column } from './columns.js';
+
+/** A query of the functions that may remember the type of one of these columns. */
+function staleFunctions(changed: Column[]): string {
+  const names = unique(changed.map(({ rawName }) => literal(rawName.toLowerCase())));
+  return `SELECT p.*, p.oid::regprocedure::text AS name FROM pg_proc p JOIN pg_language l ON l.oid = prolang
+    WHERE lanname = 'plpgsql' AND ${IS_USER_FUNCTION}
+      AND EXISTS (SELECT FROM unnest(ARRAY[${names.join(', ')}]) AS field
+        WHERE strpos(replace(lower(prosrc), '"', ''), '.' || replace(field, '"', '')) > 0)`;
+}
+
+function mayAlter(role: string): string {
+  return `pg_has_role(${role}, proowner, 'USAGE') AND has_schema_privilege(${role}, pronamespace, 'USAGE')`;
+}
+
+export function refreshFunctions(changed: Column[]): string {
+  return `-- Make open connections read the functions again. This changes nothing in them.
+DECLARE
+  stale record;
+BEGIN
+  FOR stale IN ${staleFunctions(changed)}
+      AND ${mayAlter('current_user')}
+  LOOP
+    EXECUTE format('ALTER ROUTINE %s SECURITY %s', stale.name, CASE WHEN stale.prosecdef THEN 'DEFINER' ELSE 'INVOKER' END);
+  END LOOP;
+END;`;
+}
+
+/** Names those that the tables' owner cannot refresh. */
+export async function staleWarnings(query: Query, changed: Column[]): Promise<string[]> {
+  const found = await query<{ name: string }>(
+    `SELECT DISTINCT name FROM (${staleFunctions(changed)}) AS stale, pg_class c
+    WHERE c.oid = ANY ($1) AND NOT (${mayAlter('relowner')})
+      AND (strpos(lower(prosrc), lower(relname)) > 0
+        OR EXISTS (SELECT FROM pg_trigger WHERE (tgrelid, tgfoid) = (c.oid, stale.oid)))
+    ORDER BY name`,
+    [changed.map((column) => column.tableOid)],
+  );
+  return listed(
+    'These functions have another owner than the tables. Unless a role that may alter them runs the script, open connections that called them must reconnect:',
+    found.map(({ name }) => name),
+  );
+}
