@@ -132,7 +132,8 @@ describeWith('postgresql')('a column whose default is next_id()', () => {
         expect.stringMatching(/31 .* is reserved/),
       ]);
       const command = message.split('npx snowflake-id ')[1].replaceAll("'", '').split(' ');
-      await query(url, (await run(command)).stdout);
+      // In the copy for older peers, the command would find a peer's older commander.
+      await query(url, (await run(command, { root: process.cwd() })).stdout);
       await open(url);
       await expectInstalledFor(url, SHOP, 28);
     });
