@@ -76,6 +76,6 @@ describeWith('postgresql')('a database of the released demo', () => {
     const db = await PGlite.create(join(DATA_DIR, 'postgres'));
     const { rows } = await db.query<{ id: string }>(INSERT);
     await db.close();
-    expect([after.id, rows[0].id].map(workerIdOf)).toEqual([0, 1021]);
+    expect([after.id, rows[0].id].map(workerIdOf)).toEqual([0, 1023]);
   }, 120_000);
 });
