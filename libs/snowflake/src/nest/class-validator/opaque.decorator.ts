@@ -42,11 +42,12 @@ function prepareClass(prototype: Reply): void {
 }
 
 function encodedCopy(this: Reply): object {
-  return Object.setPrototypeOf(encodedFields(this), Object.getPrototypeOf(this));
+  return encodedFields(this, Object.create(Object.getPrototypeOf(this)));
 }
 
-function encodedFields(reply: Reply): Reply {
-  const fields = { ...reply };
+/** Fills an object that has its class already, since `setPrototypeOf` on a copy is slow. */
+function encodedFields(reply: Reply, fields: Reply = {}): Reply {
+  Object.assign(fields, reply);
   for (const [property, opaque] of reply[KINDS]!) {
     if (Object.hasOwn(fields, property)) fields[property] = encoded(fields[property], opaque);
     else if (property in reply) {
