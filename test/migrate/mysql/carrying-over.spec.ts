@@ -2,7 +2,7 @@ import { expect, it } from '@jest/globals';
 import { defineLayout, layouts } from 'nestjs-snowflake-id/core';
 import { describeEachMysql } from '../../support/describe-with.js';
 import { mysqlQuery } from '../../support/mysql.js';
-import { migrate, plan, resultsOf, schemaOf, useServer, valuesOf } from './database.js';
+import { IS_LONG, migrate, plan, resultsOf, schemaOf, useServer, valuesOf } from './database.js';
 import {
   binaryUuid,
   comparable,
@@ -46,6 +46,30 @@ describeEachMysql('what a step keeps', (program) => {
     await migrate(url, 'rekey', SHOP_TABLES, { timeColumn: 'created', timeZone: 'UTC' });
     await expectSchema(url, shop(rekeyed(kind.type.split(' ')[0])));
     expect(await resultsOf(url, PROBES)).toEqual(before);
+  });
+
+  it('triggers and foreign keys act after rekey as they did before', async () => {
+    const schema = `${shop(textUuid('char(36)'))}; SET sql_mode = DEFAULT; ALTER TABLE users DROP FOREIGN KEY last_order_fk`;
+    const [url, untouched] = [await database(schema), await database(schema)];
+    for (const each of [url, untouched]) {
+      const trigger =
+        "CREATE TRIGGER old AFTER UPDATE ON orders FOR EACH ROW INSERT INTO log VALUES ('ü')";
+      await mysqlQuery(`${each}?charset=latin1_swedish_ci`, trigger);
+    }
+    await migrate(url, 'rekey', SHOP_TABLES, { include: ['users.last_order'] });
+    const use = (each: string) =>
+      resultsOf(each, [
+        'UPDATE orders SET total = 0 WHERE total = 30',
+        "DELETE FROM users WHERE name = 'ann'",
+        'SELECT * FROM log',
+        'SELECT total, line FROM items LEFT JOIN orders ON id = order_id',
+      ]);
+    const after = await use(url);
+    expect(after).toEqual(await use(untouched));
+    expect(after[2]).toHaveLength(3);
+    await expect(mysqlQuery(url, "INSERT INTO profiles VALUES ('', 99)")).rejects.toThrow(
+      'foreign key',
+    );
   });
 
   it('widen keeps the counter, an ID of 0, odd dates, defaults and hidden columns', async () => {
@@ -100,6 +124,17 @@ describeEachMysql('what a step keeps', (program) => {
       first + 1n,
       first + 2n,
     ]);
+  });
+
+  it('rekey gives exact IDs to many rows whose UUIDs are in no order', async () => {
+    const times = Array.from({ length: IS_LONG ? 100_000 : 2000 }, (_, n) => 1.7e12 + (n >> 1));
+    const url = await timed(
+      'datetime(3)',
+      times.map((time) => new Date(time).toISOString().slice(0, -1)),
+    );
+    await migrate(url, 'rekey', ['t'], { timeColumn: 'made', timeZone: 'UTC' });
+    const offsets = (await idsOf(url)).map((id, n) => id - layouts.twitter.minIdAt(times[n]));
+    expect(new Set(offsets)).toEqual(new Set([0n, 1n]));
   });
 
   it('rekey keeps the order of times that are missing, before the epoch or in the future', async () => {

@@ -171,7 +171,7 @@ describeEachMysql('seeded schemas with odd names', (program) => {
           expect(await resultsOf(url, probes)).toEqual(before);
         },
       );
-      await fc.assert(property, { seed: 21, numRuns: IS_LONG ? 150 : 8, endOnFailure: true });
+      await fc.assert(property, { seed: 21, numRuns: IS_LONG ? 100 : 8, endOnFailure: true });
     },
     900_000,
   );

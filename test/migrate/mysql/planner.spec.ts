@@ -204,13 +204,18 @@ describeEachMysql('the planner', (program) => {
       'CREATE TRIGGER audits AFTER INSERT ON orders FOR EACH ROW INSERT INTO audit VALUES (NEW.id)',
       'CREATE PROCEDURE newest() BEGIN DECLARE found integer; SELECT max(id) INTO found FROM orders; END',
       'CREATE EVENT nightly ON SCHEDULE EVERY 1 DAY DISABLE DO INSERT INTO orders (total) VALUES (0)',
+      'CREATE TRIGGER own BEFORE INSERT ON orders FOR EACH ROW SET NEW.id = uuid_short()',
       'CREATE VIEW listed AS SELECT id FROM orders',
     );
     const withInts = ['function inner_total', 'procedure newest', 'trigger audits'];
     expect(
       codeIn((await migrate(url, 'widen', ['orders'])).warnings.map((it) => it.trim())),
     ).toEqual(withInts);
-    expect(codeIn(await warningsOf(url, 'switch'))).toEqual(['event nightly', ...withInts]);
+    expect(codeIn(await warningsOf(url, 'switch'))).toEqual([
+      'event nightly',
+      ...withInts,
+      'trigger own',
+    ]);
   });
 
   it('names the code that takes an ID for text, and warns that IDs can be guessed', async () => {

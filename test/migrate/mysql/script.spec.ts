@@ -213,6 +213,27 @@ describeEachMysql('a script', (program) => {
     expect(await stateOf(url)).toEqual(await endOf(rekeyed('varchar(36)')));
   });
 
+  it('gives up if a table stays in use, and leaves nothing in the way of the next try', async () => {
+    const url = await database(shop(TEXT));
+    const { sql, warnings } = await plan(url, 'rekey', SHOP_TABLES);
+    const app = await connect(url);
+    await app.query('BEGIN');
+    await app.query('SELECT * FROM items');
+    const impatient = sql.replace('lock_wait_timeout = 10', 'lock_wait_timeout = 1');
+    await expect(runScript(url, impatient)).rejects.toThrow('Lock wait timeout');
+    await app.end();
+    expect((await migrate(url, 'rekey', SHOP_TABLES)).warnings).toEqual(warnings);
+    expect(await stateOf(url)).toEqual(await endOf(rekeyed('varchar(36)')));
+  });
+
+  it('runs once if it is started twice at the same time', async () => {
+    const url = await database(shop(TEXT));
+    const { sql } = await plan(url, 'rekey', SHOP_TABLES);
+    const outcomes = await Promise.allSettled([runScript(url, sql), runScript(url, sql)]);
+    expect(outcomes.map(({ status }) => status).sort()).toEqual(['fulfilled', 'rejected']);
+    expect(await stateOf(url)).toEqual(await endOf(rekeyed('varchar(36)')));
+  });
+
   it('lets no orphan in and loses no write, while the app runs beside widen', async () => {
     const url = await database(shop(counter('int')));
     const app = await connect(url);

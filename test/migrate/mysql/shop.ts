@@ -80,7 +80,7 @@ INSERT INTO items VALUES (${id(11)}, 1, ${id(1)}), (${id(11)}, 2, NULL), (${id(1
 INSERT INTO profiles VALUES ('of bob', ${id(2)}), ('of nobody', NULL);
 
 CREATE TRIGGER second BEFORE UPDATE ON orders FOR EACH ROW BEGIN
-  /* Kept; with its comment. */ INSERT INTO log VALUES ('it''s; // \\\\ é'); SET NEW.total = NEW.total + 1;
+  /* Kept; with its comment. */ INSERT INTO log VALUES ('it''s; // \\\\ é😀'); SET NEW.total = NEW.total + 1;
 END;
 CREATE TRIGGER made AFTER INSERT ON orders FOR EACH ROW BEGIN INSERT INTO log VALUES ('made'); END;
 SET sql_mode = 'ANSI_QUOTES,NO_BACKSLASH_ESCAPES';

@@ -123,7 +123,9 @@ describeEachMysql('migration:generate', (program) => {
       await expectNoDrift(
         release(SnowflakeId({ type: 'string', strategy: 'increment', unsigned })),
       );
-      await migrate(url, 'switch', TABLES);
+      expect((await migrate(url, 'switch', TABLES)).warnings).toContain(
+        '  tag.mpath (varchar(255))',
+      );
       await expectNoDrift(release(SnowflakeId({ type: 'string', unsigned })));
     },
   );

@@ -9,7 +9,7 @@ import { obstaclesTo } from './obstacles.js';
 import { inCatalogue, quote } from './quote.js';
 import { alter, isPending, keyAttributesOf, modify, retype, shown } from './retype.js';
 import { missingRights, triggersOutOfReach } from './rights.js';
-import type { Column, Move } from './schema.js';
+import { type Column, type Move, treePathsOf } from './schema.js';
 import type { Work } from './script.js';
 import { asText, badValues, check, GOING_ON, guarded, STOP } from './statements.js';
 import { createTrigger, dropTrigger, tryDefiners, updateTriggers } from './triggers.js';
@@ -29,7 +29,7 @@ export async function rekey(move: Move): Promise<Work> {
     ...(await triggersOutOfReach(query, triggers)),
   ]);
   const references = moved.filter((column) => !keys.includes(column));
-  const paths = tables.flatMap(([, columns]) => treePathOf(move, columns) ?? []);
+  const paths = treePathsOf(move);
 
   const work = retype(move, moved, [
     {
@@ -159,7 +159,7 @@ function makeRoom(move: Move, columns: Column[]): string[][] {
 
 function update(move: Move, columns: Column[]): string {
   const { table } = columns[0];
-  const path = treePathOf(move, columns);
+  const path = treePathsOf(move).find((it) => it.table === table);
   const assignments = [
     // Assignments run from left to right, so the key is still the UUID here.
     ...columns
@@ -176,13 +176,6 @@ function update(move: Move, columns: Column[]): string {
       .map(({ name }) => `${quote(name)} = ${quote(name)}`),
   ];
   return `UPDATE ${quote(table)} SET ${assignments.join(',\n    ')}`;
-}
-
-/** TypeORM's materialized-path trees keep the keys of a row's ancestors in `mpath`, as "a.b.c.". */
-function treePathOf({ all }: Move, columns: Column[]): Column | undefined {
-  const { table } = columns[0];
-  const isTree = columns.some(({ refersTo }) => refersTo.some((it) => it.table === table));
-  return all.find((it) => isTree && it.table === table && it.name === 'mpath');
 }
 
 /** The UUID of an ancestor that was deleted has no ID, and stays. */

@@ -25,10 +25,12 @@ export interface Move extends MoveOf<Column> {
   definitions: Map<string, string[]>;
 }
 
+/** A script that could not begin may have left empty tables of its own. */
 const COLUMNS = `
 SELECT table_name AS rawTable, column_name AS rawName, column_type AS type, data_type AS baseType,
   nullif(column_default, 'NULL') AS \`default\`, lower(extra) AS extra
-FROM information_schema.columns WHERE table_schema = database() ORDER BY table_name, ordinal_position`;
+FROM information_schema.columns WHERE table_schema = database() AND table_name NOT LIKE 'snowflake_id_%'
+ORDER BY table_name, ordinal_position`;
 
 const VIEWS = `SELECT table_name AS name FROM information_schema.views WHERE table_schema = database()`;
 
@@ -90,4 +92,12 @@ export async function definitionsOf(query: Query, table: string): Promise<string
   const [row] = await query<{ 'Create Table': string }>(`SHOW CREATE TABLE ${quote(table)}`);
   const text = row['Create Table'].replace(/^CREATE TABLE (`[^`]*`)+/, '');
   return [...text.matchAll(ENTRY)].map(([, entry]) => entry.replace(/,$/, ''));
+}
+
+/** TypeORM's materialized-path trees keep the keys of a row's ancestors in `mpath`, as "a.b.c.". */
+export function treePathsOf({ all, moved }: Move): Column[] {
+  const parents = moved.filter(({ table, refersTo }) => refersTo.some((it) => it.table === table));
+  return all.filter(
+    ({ table, name }) => name === 'mpath' && parents.some((it) => it.table === table),
+  );
 }

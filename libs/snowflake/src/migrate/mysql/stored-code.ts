@@ -62,7 +62,7 @@ export async function codeToEdit(move: Move): Promise<string[]> {
     if (kind === 'view') return request.step === 'rekey' && computesWithIds(text!, moved, views);
     const types = parameters.filter((it) => it.name === name).map(({ type }) => type);
     if ((request.step === 'rekey' ? UUID : NARROW).test([...types, text].join(' '))) return true;
-    if (request.step !== 'widen' && move.keys.some((key) => insertsInto(text!, key))) return true;
+    if (request.step !== 'widen' && move.keys.some((key) => makesKey(text!, key))) return true;
     return (
       moved.some(({ name }) => mentions(text, name)) &&
       tooSmall.some((it) => insertsInto(text!, it))
@@ -85,6 +85,12 @@ function mentions(text: string | null, name: string, before = ''): boolean {
 
 function insertsInto(text: string, { table }: Column): boolean {
   return mentions(text, table, '\\b(insert|replace)\\s+(ignore\\s+)?(into\\s+)?(\\S+\\.)?`?');
+}
+
+/** By an insert, or as a trigger that overwrites the ID that the app gave. */
+function makesKey(text: string, key: Column): boolean {
+  const assigns = mentions(text, key.name, '(\\bset|\\binto)\\s+new\\.`?');
+  return insertsInto(text, key) || (assigns && text.startsWith(`${key.table} `));
 }
 
 /** The uses of an ID that mean the same for any type. `#` is an ID, and `?` another column. */

@@ -6,7 +6,7 @@ import { NOW_MS } from './backdate.js';
 import { obstaclesTo } from './obstacles.js';
 import { literal, quote } from './quote.js';
 import { alter, keyAttributesOf, modify } from './retype.js';
-import type { Column, Move } from './schema.js';
+import { type Column, type Move, treePathsOf } from './schema.js';
 import type { Work } from './script.js';
 import { isNarrow } from './widen.js';
 
@@ -40,7 +40,13 @@ export async function switchToGenerator(move: Move): Promise<Work> {
       'The database stops making these keys:',
       pending.map((key) => key.fullName),
     ),
-    warnings: mode.includes('STRICT_') ? NO_INSERTS : NOT_STRICT,
+    warnings: [
+      ...(mode.includes('STRICT_') ? NO_INSERTS : NOT_STRICT),
+      ...listed(
+        'Each level of a tree will take 20 characters of its path. See that these are long enough:',
+        treePathsOf(move).map(({ fullName, type }) => `${fullName} (${type})`),
+      ),
+    ],
     tables: pending.map((key) => key.table),
     locks: [],
     checks: keys.map((key) => aheadOfGenerator(move, key)),
