@@ -1,7 +1,7 @@
 // Runs suites on older versions of the peers. Each folder beside this file is a set of versions.
 //
-//   npm run test:peers                              each set, with the suites that it lists
-//   npm run test:peers -- oldest test/http/json -i  one set, with these arguments for Jest
+//   npm run test:peers                               each set, with the suites that it lists
+//   npm run test:peers -- oldest test/nest/input -i  one set, with these arguments for Jest
 //
 // A set is installed in build/peers/<set>, and the checkout is copied below it. So every import,
 // in Jest or in a child process, finds the set's packages first and the checkout's after them.

@@ -6,7 +6,7 @@ import { Controller } from '@nestjs/common';
 import { createTestGenerator } from 'nestjs-snowflake-id/testing';
 import { SnowflakeId, useGenerator } from 'nestjs-snowflake-id/typeorm';
 import { Column, DataSource, Entity } from 'typeorm';
-import { ID, type RunningApp, startApp } from '../http/apps.js';
+import { ID, type RunningApp, startApp } from '../nest/apps.js';
 import { describeWith } from '../support/describe-with.js';
 import { type PostgresServer, startPostgres } from '../support/postgres.js';
 import { recipe } from './recipe.js';

@@ -2,7 +2,7 @@ import { afterAll, beforeAll, expect, it } from '@jest/globals';
 import { ApolloDriver } from '@nestjs/apollo';
 import { GraphQLModule, ID as GraphQLID, Query, Resolver } from '@nestjs/graphql';
 import { SnowflakeTestingModule } from 'nestjs-snowflake-id/testing';
-import { ID, type RunningApp, startApp, TEXT } from '../http/apps.js';
+import { ID, type RunningApp, startApp, TEXT } from '../nest/apps.js';
 import { recipe } from './recipe.js';
 
 const { OrdersResolver } = await recipe("GraphQL's ID type");

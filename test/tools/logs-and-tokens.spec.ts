@@ -2,7 +2,7 @@ import { describe, expect, it } from '@jest/globals';
 import { JwtService } from '@nestjs/jwt';
 import jsonwebtoken from 'jsonwebtoken';
 import { pino } from 'pino';
-import { ID, TEXT } from '../http/apps.js';
+import { ID, TEXT } from '../nest/apps.js';
 import { recipe } from './recipe.js';
 
 const { pinoOptions } = await recipe('pino');

@@ -5,7 +5,7 @@ import { Controller, Get, Param } from '@nestjs/common';
 import * as swagger from '@nestjs/swagger';
 import { SnowflakeId } from 'nestjs-snowflake-id/typeorm';
 import { DataSource, Entity } from 'typeorm';
-import { ID, type RunningApp, startApp } from '../http/apps.js';
+import { ID, type RunningApp, startApp } from '../nest/apps.js';
 import { describeWith } from '../support/describe-with.js';
 import { type PostgresServer, startPostgres } from '../support/postgres.js';
 import { recipe } from './recipe.js';

@@ -9,7 +9,7 @@ import { Exclude } from 'class-transformer';
 import { Redis } from 'ioredis';
 import { stringifyBigints } from 'nestjs-snowflake-id';
 import { SnowflakeTestingModule } from 'nestjs-snowflake-id/testing';
-import { ID, type RunningApp, startApp, TEXT } from '../http/apps.js';
+import { ID, type RunningApp, startApp, TEXT } from '../nest/apps.js';
 import { describeWith } from '../support/describe-with.js';
 import { eventually } from '../support/processes.js';
 import { type RedisServer, startRedis } from '../support/redis.js';

@@ -2,7 +2,7 @@ import { expect, it } from '@jest/globals';
 import { snowflakeSchema } from 'nestjs-snowflake-id';
 import { opaqueId } from 'nestjs-snowflake-id/opaque';
 import { z } from 'zod';
-import { ID, TEXT } from '../http/apps.js';
+import { ID, TEXT } from '../nest/apps.js';
 import { recipe } from './recipe.js';
 
 const { MoveItem, zodId } = await recipe('Zod');

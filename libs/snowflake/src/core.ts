@@ -13,7 +13,7 @@ export type {
   StoreSnapshot,
   StoreWrite,
 } from './lease/store.js';
-export { localStore, type LocalStoreOptions } from './stores/local.js';
+export { localStore, type LocalStoreOptions } from './stores/local/store.js';
 
 /** Like `encode` in `nestjs-snowflake-id/id`, but gives `'bytes'` as a Node `Buffer`. */
 export function encode(id: bigint | string, encoding: 'bytes'): Buffer;

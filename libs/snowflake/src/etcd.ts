@@ -1,1 +1,1 @@
-export { etcdStore } from './stores/etcd.js';
+export { etcdStore } from './stores/etcd/store.js';

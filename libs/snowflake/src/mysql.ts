@@ -1,7 +1,7 @@
 import mysql, { type ConnectionOptions } from 'mysql2';
 import { SnowflakeError } from './id/error.js';
 import type { LeaseStore } from './lease/store.js';
-import { mysqlStoreWith } from './stores/mysql.js';
+import { mysqlStoreWith } from './stores/mysql/store.js';
 
 /**
  * A store that keeps leases in the table `snowflake_id_leases`, on MySQL or MariaDB. Takes the

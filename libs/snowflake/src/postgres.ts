@@ -3,7 +3,7 @@ import { resolvePoolSettings, type SnowflakeOptions } from './generator/options.
 import { SnowflakeError } from './id/error.js';
 import type { LeaseStore } from './lease/store.js';
 import { nextIdSetUp } from './postgres/next-id.js';
-import { postgresStoreWith } from './stores/postgres.js';
+import { postgresStoreWith } from './stores/postgres/store.js';
 
 /**
  * A store that keeps leases in the table `snowflake_id.leases`. Takes the options of a `pg` pool.

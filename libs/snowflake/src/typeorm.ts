@@ -1,8 +1,8 @@
-export { createdBetween } from './typeorm/created-between.js';
+export { createdBetween } from './typeorm/conditions/created-between.js';
 export { useGenerator } from './typeorm/start-up/find-generator.js';
 export {
   snowflakeColumn,
   type SnowflakeColumnOptions,
   SnowflakeId,
   type SnowflakeIdOptions,
-} from './typeorm/snowflake-column.js';
+} from './typeorm/columns/snowflake-column.js';

@@ -1,1 +1,1 @@
-export { zookeeperStore, type ZookeeperStoreOptions } from './stores/zookeeper.js';
+export { zookeeperStore, type ZookeeperStoreOptions } from './stores/zookeeper/store.js';

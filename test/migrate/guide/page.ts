@@ -7,7 +7,7 @@ import { promisify } from 'node:util';
 import { MAIN, ROOT } from '../../cli/run.js';
 import { mysqlClient, mysqlQuery } from '../../support/mysql.js';
 import { query } from '../../support/postgres.js';
-import { POSTGRES_BIN } from '../database.js';
+import { POSTGRES_BIN } from '../postgres/database.js';
 
 const page = readFileSync(join(ROOT, 'docs/migrating.md'), 'utf8');
 

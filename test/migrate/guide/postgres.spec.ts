@@ -1,6 +1,6 @@
 import { expect, it } from '@jest/globals';
 import { describeWith } from '../../support/describe-with.js';
-import { psql, schemaOf, useServer, valuesOf } from '../database.js';
+import { psql, schemaOf, useServer, valuesOf } from '../postgres/database.js';
 import { blocksOf, codeOf, follow } from './page.js';
 import { releasesFor, useCopies, withProperties } from './shop.js';
 

@@ -17,9 +17,9 @@ import {
   TreeChildren,
   TreeParent,
 } from 'typeorm';
-import { migrate, useServer } from '../database.js';
 import { describeWith } from '../../support/describe-with.js';
 import { typeOrm, useApps } from '../../typeorm/apps.js';
+import { migrate, useServer } from '../postgres/database.js';
 
 type Key = { decorate: () => PropertyDecorator; type: 'int' | 'uuid' | 'varchar' | 'bigint' };
 

@@ -2,7 +2,7 @@ import { expect, it } from '@jest/globals';
 import { createdBetween } from 'nestjs-snowflake-id/typeorm';
 import { describeWith } from '../../support/describe-with.js';
 import { SERVERS, useDatabases } from '../../typeorm/databases.js';
-import { psql, schemaOf } from '../database.js';
+import { psql, schemaOf } from '../postgres/database.js';
 import { blocksOf, follow, rowsOf } from './page.js';
 import { releasesFor, useCopies, withProperties } from './shop.js';
 

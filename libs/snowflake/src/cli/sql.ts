@@ -2,8 +2,8 @@ import { resolvePoolSettings, type SnowflakeOptions } from '../generator/options
 import { SnowflakeError } from '../id/error.js';
 import { nextIdSetUp } from '../postgres/next-id.js';
 import { sqlFunctions } from '../postgres/sql-functions.js';
-import { MYSQL_TABLE_SQL } from '../stores/mysql-statements.js';
-import { LEASE_TABLE_SQL } from '../stores/postgres-schema.js';
+import { MYSQL_TABLE_SQL } from '../stores/mysql/statements.js';
+import { LEASE_TABLE_SQL } from '../stores/postgres/schema.js';
 import { appOptions } from './app-options.js';
 import { type Format, print } from './output.js';
 

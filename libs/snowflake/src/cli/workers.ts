@@ -1,5 +1,5 @@
 import { listLeases } from '../lease/list-leases.js';
-import { localStore } from '../stores/local.js';
+import { localStore } from '../stores/local/store.js';
 import { appOptions } from './app-options.js';
 import { alignColumns, complaint, type Format, isoTime, print, write } from './output.js';
 import { remoteStore, type StoreOptions } from './store.js';

@@ -1,6 +1,6 @@
 import { expect, it } from '@jest/globals';
 import { layouts } from '../id/layouts.js';
-import { localStore } from '../stores/local.js';
+import { localStore } from '../stores/local/store.js';
 import { resolveOptions } from './options.js';
 
 const remote = { ...localStore(), local: undefined };

@@ -8,7 +8,7 @@ import { isLocal } from '../lease/local-access.js';
 import { checkNamespace, DEFAULT_NAMESPACE } from '../lease/namespace.js';
 import { highestWorkerId, type LeaseSettings, type PoolSettings } from '../lease/settings.js';
 import type { LeaseStore } from '../lease/store.js';
-import { localRecord, localStore } from '../stores/local.js';
+import { localRecord, localStore } from '../stores/local/store.js';
 
 export interface SnowflakeOptions {
   /** Claim this worker ID and no other. Default: any free one. */

@@ -17,6 +17,7 @@ export interface LocalAccess {
    * `retract`.
    */
   announce(token: string): Promise<Holder>;
+  /** The demo locks its data directory with this. */
   isAlive(holder: string): Promise<boolean>;
 }
 

@@ -8,7 +8,7 @@ import {
   markOf,
   REFUSE_ON_SUBSCRIBER,
   SUBSCRIBED,
-} from '../stores/postgres-statements.js';
+} from '../stores/postgres/statements.js';
 import { HOLDER, keyPrefix, WORKER } from './next-id-functions.js';
 
 /**

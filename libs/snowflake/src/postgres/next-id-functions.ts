@@ -5,7 +5,7 @@
 // the same way.
 import type { Layout } from '../id/layout.js';
 import { highestWorkerId, type PoolSettings } from '../lease/settings.js';
-import { literal } from '../stores/postgres-statements.js';
+import { literal } from '../stores/postgres/statements.js';
 
 /** The holder and the host in the function's lease record. */
 export const HOLDER = literal('snowflake_id.next_id()');

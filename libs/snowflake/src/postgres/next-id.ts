@@ -7,7 +7,7 @@ import {
   literal,
   PUBLISHED,
   TAKE_SET_UP_LOCK,
-} from '../stores/postgres-statements.js';
+} from '../stores/postgres/statements.js';
 import { claimWorkerId, isNamed, releaseOthers } from './next-id-claim.js';
 import {
   FUNCTIONS,

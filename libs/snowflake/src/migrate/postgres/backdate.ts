@@ -1,7 +1,7 @@
 // The part of `rekey` that gives each UUID its ID. One list serves all the tables of a run, so a
 // column may refer to any of them.
 import type { Layout } from '../../id/layout.js';
-import { literal } from '../../stores/postgres-statements.js';
+import { literal } from '../../stores/postgres/statements.js';
 import { firstIdAt, GAP_MS, TOO_FEW_IDS } from '../backdate.js';
 import type { RowTimes } from './row-times.js';
 import { paragraph } from './text.js';

@@ -1,6 +1,6 @@
 // A key that another generator filled may be ahead of next_id(), which would one day reach it.
 import { defineLayout } from '../../id/layout.js';
-import { literal } from '../../stores/postgres-statements.js';
+import { literal } from '../../stores/postgres/statements.js';
 import { unique } from '../columns.js';
 import { aheadOfNewIds, refuse } from '../refusals.js';
 import type { Query } from '../request.js';

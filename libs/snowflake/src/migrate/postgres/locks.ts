@@ -1,5 +1,5 @@
 // How a script takes its locks without stalling the app, or making its queries fail.
-import { literal } from '../../stores/postgres-statements.js';
+import { literal } from '../../stores/postgres/statements.js';
 
 /** How long the script tries, unless the caller has set lock_timeout. */
 const PATIENCE = '10s';

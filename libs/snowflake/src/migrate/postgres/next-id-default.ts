@@ -1,6 +1,6 @@
 // What `switch` and `rekey` check before they make snowflake_id.next_id() a column's default.
 import { STATE } from '../../postgres/next-id-functions.js';
-import { literal } from '../../stores/postgres-statements.js';
+import { literal } from '../../stores/postgres/statements.js';
 import { refuse } from '../refusals.js';
 import type { Query } from '../request.js';
 import { type Column, withRelatives } from './columns.js';

@@ -1,6 +1,6 @@
 // A migration runs on several databases, whose tables may have different owners. So a script does
 // not name the owner of its first table, but looks it up when it runs.
-import { literal } from '../../stores/postgres-statements.js';
+import { literal } from '../../stores/postgres/statements.js';
 
 export function ownerOf(table: string): string {
   return `(SELECT relowner::regrole FROM pg_class WHERE oid = ${literal(table)}::regclass)`;

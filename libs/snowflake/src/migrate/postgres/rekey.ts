@@ -1,6 +1,6 @@
 import { SnowflakeError } from '../../id/error.js';
 import { layoutRecord } from '../../lease/records.js';
-import { literal } from '../../stores/postgres-statements.js';
+import { literal } from '../../stores/postgres/statements.js';
 import { listed } from '../text.js';
 import { backdate, NEW_ID_OF, NEW_IDS } from './backdate.js';
 import type { Finding } from './code/flow.js';

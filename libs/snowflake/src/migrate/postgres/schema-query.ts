@@ -1,4 +1,4 @@
-import { literal } from '../../stores/postgres-statements.js';
+import { literal } from '../../stores/postgres/statements.js';
 import { withOwnerOf } from './owner.js';
 
 /**

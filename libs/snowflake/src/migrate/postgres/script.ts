@@ -1,6 +1,6 @@
 // The frame that every step shares. All its work is one DO statement, so an error undoes all of
 // it, and it neither begins nor ends a transaction.
-import { literal } from '../../stores/postgres-statements.js';
+import { literal } from '../../stores/postgres/statements.js';
 import type { Query } from '../request.js';
 import { SETTINGS } from './catalogue.js';
 import { takeLocks } from './locks.js';

@@ -1,6 +1,6 @@
 // A connection remembers the types of NEW.id and of orders.id%TYPE for as long as the function's
 // row stays the same. So the app's open connections would fail, until they were closed.
-import { literal } from '../../stores/postgres-statements.js';
+import { literal } from '../../stores/postgres/statements.js';
 import { unique } from '../columns.js';
 import type { Query } from '../request.js';
 import { listed } from '../text.js';

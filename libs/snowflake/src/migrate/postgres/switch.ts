@@ -1,4 +1,4 @@
-import { literal } from '../../stores/postgres-statements.js';
+import { literal } from '../../stores/postgres/statements.js';
 import { unique } from '../columns.js';
 import { refuse } from '../refusals.js';
 import { listed } from '../text.js';

@@ -1,5 +1,5 @@
 // Puts statements and names into a script so that they stay what they are, whatever they contain.
-import { literal } from '../../stores/postgres-statements.js';
+import { literal } from '../../stores/postgres/statements.js';
 import { comment } from '../text.js';
 
 const QUOTED = /"[^"]*"|'[^']*'/g;

@@ -1,11 +1,11 @@
 import type { DataSource, ObjectLiteral, QueryRunner } from 'typeorm';
 import { SnowflakeError } from '../../id/error.js';
 import { toId } from '../../id/to-id.js';
+import { checkFits, type IdColumn, type SnowflakeEntity } from '../columns/id-columns.js';
+import { fromBigInt, type IdValue } from '../columns/id-value.js';
 import { isMysql, isPostgres } from '../dialect.js';
 import { findIdSource } from '../start-up/find-generator.js';
-import { checkFits, type IdColumn, type SnowflakeEntity } from '../id-columns.js';
-import { fromBigInt, type IdValue } from '../id-value.js';
-import { defaultsToNextId, selectNextIds } from '../next-id.js';
+import { defaultsToNextId, selectNextIds } from './next-id.js';
 
 /** The place for one new ID: one generated column of one entity. */
 export interface Cell {

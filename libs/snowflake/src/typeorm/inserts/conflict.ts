@@ -1,7 +1,7 @@
 import type { QueryExpressionMap } from 'typeorm/query-builder/QueryExpressionMap.js';
 import { SnowflakeError } from '../../id/error.js';
+import type { ColumnMetadata } from '../columns/id-columns.js';
 import { isMysql } from '../dialect.js';
-import type { ColumnMetadata } from '../id-columns.js';
 import type { Conflict } from './insertion.js';
 
 /** Reads the ON CONFLICT clause of an insert, if it has one. */

@@ -1,5 +1,6 @@
 import type { InsertResult, ObjectLiteral } from 'typeorm';
 import type { QueryExpressionMap } from 'typeorm/query-builder/QueryExpressionMap.js';
+import { idsOf, setIds, type SnowflakeEntity, snowflakeEntities } from '../columns/id-columns.js';
 import {
   assignIds,
   type Cell,
@@ -9,14 +10,13 @@ import {
   unassignIds,
   unstoredAmong,
 } from './assign-ids.js';
-import { countedId } from './rows/reply.js';
-import { tieBreakersOf } from './rows/hand-out.js';
-import { idsOf, setIds, type SnowflakeEntity, snowflakeEntities } from '../id-columns.js';
+import { conflictOf } from './conflict.js';
 import type { Insertion, Updator } from './insertion.js';
 import { replyWasLost } from './lost-reply.js';
-import { matchReturnedRows, readRowsBack } from './rows/pipeline.js';
 import { copyOf, ownEmbedded, startBorrowing } from './own-objects.js';
-import { conflictOf } from './conflict.js';
+import { tieBreakersOf } from './rows/hand-out.js';
+import { matchReturnedRows, readRowsBack } from './rows/pipeline.js';
+import { countedId } from './rows/reply.js';
 import { adaptStatement, type Builder, checkSelectSuppliesIds } from './statement.js';
 
 type Execute = (this: Builder) => Promise<InsertResult>;

@@ -1,7 +1,7 @@
 import type { ObjectLiteral, QueryRunner } from 'typeorm';
 import type { QueryExpressionMap } from 'typeorm/query-builder/QueryExpressionMap.js';
+import type { ColumnMetadata, SnowflakeEntity } from '../columns/id-columns.js';
 import type { Cell } from './assign-ids.js';
-import type { ColumnMetadata, SnowflakeEntity } from '../id-columns.js';
 
 /** The part of `ReturningResultsEntityUpdator` that is used here. */
 export interface Updator {

@@ -1,5 +1,5 @@
 import type { EntityMetadata, ObjectLiteral } from 'typeorm';
-import type { SnowflakeEntity } from '../id-columns.js';
+import type { SnowflakeEntity } from '../columns/id-columns.js';
 
 type Own = (object: ObjectLiteral) => ObjectLiteral;
 

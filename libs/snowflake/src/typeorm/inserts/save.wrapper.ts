@@ -1,5 +1,6 @@
 import type { QueryRunner } from 'typeorm';
 import type { Subject } from 'typeorm/persistence/Subject.js';
+import { type SnowflakeEntity, snowflakeEntities } from '../columns/id-columns.js';
 import {
   assignIds,
   type Assignment,
@@ -9,7 +10,6 @@ import {
   unassignIds,
   unstoredAmong,
 } from './assign-ids.js';
-import { type SnowflakeEntity, snowflakeEntities } from '../id-columns.js';
 import { copyOf, ownEmbedded, startBorrowing } from './own-objects.js';
 
 interface Executor {

@@ -1,10 +1,10 @@
 import type { ObjectLiteral, QueryRunner } from 'typeorm';
 import type { QueryExpressionMap } from 'typeorm/query-builder/QueryExpressionMap.js';
 import { SnowflakeError } from '../../id/error.js';
+import type { SnowflakeEntity } from '../columns/id-columns.js';
 import { isMysql } from '../dialect.js';
-import type { SnowflakeEntity } from '../id-columns.js';
-import { defaultsToNextId } from '../next-id.js';
 import type { Insertion } from './insertion.js';
+import { defaultsToNextId } from './next-id.js';
 
 /** The part of `InsertQueryBuilder` that is used here. */
 export interface Builder {

@@ -1,6 +1,6 @@
 import type { DataSource, Driver } from 'typeorm';
 import { processWide } from '../../generator/process-wide.js';
-import { isMysql } from '../dialect.js';
+import { isMysql, isPostgres } from '../dialect.js';
 import { checkHydration } from './hydration.js';
 import { type MysqlConnection, parseMysqlJson } from './mysql-json.js';
 import { parsePostgresJson, type PostgresClient, type PostgresDriver } from './postgres-json.js';
@@ -13,14 +13,14 @@ const adapted = processWide('exactReads', new WeakSet<object>());
  * properties. Only this DataSource's own driver and connections are changed.
  */
 export function readIdsExactly(dataSource: DataSource): void {
-  const { driver, options } = dataSource;
+  const { driver } = dataSource;
   if (!isNew(driver)) return;
   checkHydration(dataSource);
   if (isMysql(dataSource)) {
     onConnection(driver, (connection: MysqlConnection) => {
       if (isNew(connection)) parseMysqlJson(connection);
     });
-  } else if (options.type === 'postgres') {
+  } else if (isPostgres(dataSource)) {
     onConnection(driver, ([client]: [PostgresClient]) => {
       if (isNew(client)) parsePostgresJson(client, driver as PostgresDriver);
     });

@@ -1,8 +1,8 @@
 import type { DataSource } from 'typeorm';
 import { SnowflakeError } from '../../id/error.js';
 import { isLargeId, losesDigits, quoteNumbers } from '../../json/parse-json.js';
+import type { ColumnMetadata } from '../columns/id-columns.js';
 import { isMysql } from '../dialect.js';
-import type { ColumnMetadata } from '../id-columns.js';
 
 /** 2^53 has this many digits. */
 const SHORTEST_UNSAFE = 16;

@@ -4,7 +4,7 @@ import type { Generator } from '../../generator/generator.js';
 import type { IdGenerator } from '../../generator/id-generator.js';
 import type { Layout } from '../../id/layout.js';
 import type { PoolSettings } from '../../lease/settings.js';
-import { checkFits, snowflakeEntities } from '../id-columns.js';
+import { checkFits, snowflakeEntities } from '../columns/id-columns.js';
 import { registerApp, type RunningApp } from './find-generator.js';
 import { findStore, type FoundStore } from './find-store.js';
 import {

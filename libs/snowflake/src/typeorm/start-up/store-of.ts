@@ -3,8 +3,8 @@ import type { DataSource } from 'typeorm';
 import type { MysqlDriver } from 'typeorm/driver/mysql/MysqlDriver.js';
 import type { PostgresDriver } from 'typeorm/driver/postgres/PostgresDriver.js';
 import type { LeaseStore } from '../../lease/store.js';
-import { mysqlStoreWith } from '../../stores/mysql.js';
-import { postgresStoreWith } from '../../stores/postgres.js';
+import { mysqlStoreWith } from '../../stores/mysql/store.js';
+import { postgresStoreWith } from '../../stores/postgres/store.js';
 import { isPostgres } from '../dialect.js';
 
 /** A store that connects as the DataSource does, but apart from its pool. */

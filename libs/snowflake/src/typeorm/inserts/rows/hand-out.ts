@@ -1,6 +1,6 @@
 import type { ObjectLiteral } from 'typeorm';
-import { type ColumnMetadata, idsOf, type SnowflakeEntity } from '../../id-columns.js';
-import { asType } from '../../id-value.js';
+import { type ColumnMetadata, idsOf, type SnowflakeEntity } from '../../columns/id-columns.js';
+import { asType } from '../../columns/id-value.js';
 import type { Insertion } from '../insertion.js';
 
 export function idsIn({ generated }: SnowflakeEntity, row: ObjectLiteral): unknown[] {

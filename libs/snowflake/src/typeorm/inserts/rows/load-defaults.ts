@@ -1,5 +1,5 @@
 import type { ObjectLiteral, QueryRunner } from 'typeorm';
-import type { SnowflakeEntity } from '../../id-columns.js';
+import type { SnowflakeEntity } from '../../columns/id-columns.js';
 import { keyOf } from './hand-out.js';
 
 /** A key is one term of an OR, and SQLite allows 1,000 levels of those. */

@@ -1,5 +1,5 @@
 import type { InsertResult, ObjectLiteral } from 'typeorm';
-import { setIds } from '../../id-columns.js';
+import { setIds } from '../../columns/id-columns.js';
 import type { Insertion, Updator } from '../insertion.js';
 import { handOutRows, idsIn } from './hand-out.js';
 import { loadDefaults } from './load-defaults.js';

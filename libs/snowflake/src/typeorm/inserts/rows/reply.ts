@@ -1,6 +1,6 @@
 import type { InsertResult, ObjectLiteral } from 'typeorm';
-import { type IdColumn, idsOf, type SnowflakeEntity } from '../../id-columns.js';
-import { asType } from '../../id-value.js';
+import { type IdColumn, idsOf, type SnowflakeEntity } from '../../columns/id-columns.js';
+import { asType } from '../../columns/id-value.js';
 import { type Insertion, newIdsOf, type Updator } from '../insertion.js';
 import { idsIn } from './hand-out.js';
 

@@ -1,6 +1,6 @@
 import type { ObjectLiteral, QueryRunner } from 'typeorm';
+import type { ColumnMetadata, SnowflakeEntity } from '../../columns/id-columns.js';
 import { isMysql, quotedTable } from '../../dialect.js';
-import type { ColumnMetadata, SnowflakeEntity } from '../../id-columns.js';
 import { type Insertion, newIdsOf } from '../insertion.js';
 import { keyColumnsOf, selectRows, type Search } from './select.js';
 

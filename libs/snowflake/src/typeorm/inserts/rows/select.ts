@@ -1,6 +1,6 @@
 import type { ObjectLiteral, QueryRunner } from 'typeorm';
+import type { ColumnMetadata, SnowflakeEntity } from '../../columns/id-columns.js';
 import { quotedTable } from '../../dialect.js';
-import type { ColumnMetadata, SnowflakeEntity } from '../../id-columns.js';
 
 /** A search for the row of one entity. */
 export interface Search {

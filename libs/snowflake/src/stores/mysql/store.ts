@@ -1,0 +1,126 @@
+import { randomUUID } from 'node:crypto';
+import type { LeaseStore, StoreSnapshot, StoreConnection, StoreWrite } from '../../lease/store.js';
+import {
+  CONNECT_TIMEOUT_MS,
+  notServedInTime,
+  notSetUp,
+  readOnly,
+  replyTo,
+  snapshotOf,
+} from '../sql-store.js';
+import { explain } from './errors.js';
+import { type MysqlDriver, type MysqlError, MysqlSession, type Result } from './session.js';
+import * as sql from './statements.js';
+
+const RECORD_CHANGED = 1020;
+const DUPLICATE_KEY = 1062;
+const NO_SUCH_TABLE = 1146;
+const DEADLOCK = 1213;
+const TABLE_CHANGED = 1412;
+const ROLLED_BACK_BY_GROUP = 3101;
+
+/**
+ * The errors that mean that another write came first. Galera reports a write on another member as a
+ * deadlock.
+ */
+const CONFLICTS = [DUPLICATE_KEY, DEADLOCK, RECORD_CHANGED, TABLE_CHANGED, ROLLED_BACK_BY_GROUP];
+
+const ERRORS = { codeOf: ({ errno }: MysqlError) => errno, explain };
+
+/** A commit that has taken this long is stuck. The server counts whole seconds. */
+const STUCK_SECONDS = 2;
+
+/** Takes the driver as an argument, so that the Nest module can use the one that TypeORM loaded. */
+export function mysqlStoreWith(
+  driver: MysqlDriver,
+  config: { connectTimeout?: number },
+): LeaseStore {
+  const connectTimeout = config.connectTimeout || CONNECT_TIMEOUT_MS;
+  return {
+    name: 'MySQL',
+    connectTimeoutMs: connectTimeout,
+    connect: () => new MysqlLeases(new MysqlSession(driver, { ...config, connectTimeout })),
+    howToReset: (namespace) => `run DELETE FROM ${sql.TABLE} WHERE namespace = '${namespace}'`,
+  };
+}
+
+class MysqlLeases implements StoreConnection {
+  readonly #session: MysqlSession;
+  #commitsFlow = false;
+
+  constructor(session: MysqlSession) {
+    this.#session = session;
+  }
+
+  ready(): Promise<void> {
+    return replyTo(this.#session.ready(), ERRORS, []);
+  }
+
+  async read(namespace: string, keys?: string[]): Promise<StoreSnapshot> {
+    const results = await this.#transact(sql.readStatements(namespace, keys), [NO_SUCH_TABLE]);
+    const rows = rowsOf(results?.[0]);
+    const records = rows.filter(({ name }) => name !== sql.ORIGIN);
+    if (records.length === rows.length) return notSetUp();
+    const [{ now, mark }] = rowsOf(results?.[1]);
+    return snapshotOf(
+      records.map(({ name, record }) => [name, record]),
+      { now, mark },
+    );
+  }
+
+  async compareAndSet(write: StoreWrite): Promise<boolean> {
+    await this.#assertCommitsFlow();
+    await this.#assertWritable();
+    const results = await this.#transact(sql.writeStatements(write), [NO_SUCH_TABLE, ...CONFLICTS]);
+    return (results?.at(-1) as { affectedRows: number } | undefined)?.affectedRows === 1;
+  }
+
+  /**
+   * Creates the table only if it is missing, since even IF NOT EXISTS needs the right to create.
+   */
+  async setUp(namespace: string): Promise<void> {
+    await this.#assertCommitsFlow();
+    await this.#assertWritable();
+    const addOrigin = (): Promise<unknown> =>
+      this.#transact([sql.originStatement(namespace, randomUUID())], [NO_SUCH_TABLE, ...CONFLICTS]);
+    if (await addOrigin()) return;
+    await replyTo(this.#session.run([sql.MYSQL_TABLE_SQL]), ERRORS, CONFLICTS);
+    await addOrigin();
+  }
+
+  async close(): Promise<void> {
+    this.#session.close();
+  }
+
+  #transact(statements: string[], expected: number[]): Promise<Result[] | undefined> {
+    return replyTo(this.#session.transact(statements), ERRORS, expected);
+  }
+
+  /**
+   * Refuses to write to a replica. It would log even a write that changes no row, and so diverge
+   * from its primary.
+   */
+  async #assertWritable(): Promise<void> {
+    const results = await this.#transact([`SELECT ${sql.IS_WRITABLE} AS writable`], []);
+    if (rowsOf(results?.[0])[0].writable !== '1') throw readOnly();
+  }
+
+  /**
+   * A commit that waits for a semi-synchronous replica keeps its server thread after we hang up. So
+   * a new connection writes nothing while such a commit is stuck. Otherwise each retry would use up
+   * another connection.
+   */
+  async #assertCommitsFlow(): Promise<void> {
+    if (this.#commitsFlow) return;
+    const results = await this.#transact(['SHOW PROCESSLIST'], []);
+    const stuck = rowsOf(results?.[0]).find(
+      ({ Info, Time }) => Info === sql.COMMIT && Number(Time) >= STUCK_SECONDS,
+    );
+    if (stuck) throw notServedInTime('MySQL', `a commit is stuck: ${stuck.State}`, sql.TABLE);
+    this.#commitsFlow = true;
+  }
+}
+
+function rowsOf(result: Result | undefined): Record<string, string>[] {
+  return Array.isArray(result) ? result : [];
+}

@@ -1,0 +1,56 @@
+import type { DataSource, FindOperator, ValueTransformer } from 'typeorm';
+import { isMysql } from '../dialect.js';
+import { asType, checkMysqlReadsExactly, type IdType } from './id-value.js';
+
+const BRAND = Symbol.for('nestjs-snowflake-id.transformer');
+
+export interface IdColumnSpec {
+  /** Undefined if the type is to be read from the property or from the referenced column. */
+  type: IdType | undefined;
+  generated: boolean;
+  /** `Entity.property`, for messages. */
+  owner: string;
+  dataSource?: DataSource;
+  unsigned?: boolean;
+}
+
+/**
+ * Converts between a property and its `bigint` column.
+ *
+ * It also marks the column as a Snowflake column. No other option could do that, because only
+ * `transformer` reaches TypeORM's metadata from both decorators and an `EntitySchema`.
+ */
+export class IdTransformer implements ValueTransformer {
+  readonly [BRAND] = true;
+
+  constructor(readonly spec: IdColumnSpec) {}
+
+  /**
+   * A second call on the same value must change nothing. TypeORM converts a find operator in place,
+   * and the app may use that operator again.
+   */
+  to(value: unknown): unknown {
+    if (Array.isArray(value)) return value.map((item) => this.to(item));
+    // TypeORM 0.3 hands over a whole operator if it is inside And() or Or(), or in a query builder.
+    if (isFindOperator(value)) {
+      value.transformValue(this);
+      return value;
+    }
+    const { owner, dataSource, unsigned = false } = this.spec;
+    const text = asType('string', value, owner);
+    if (dataSource && isMysql(dataSource)) checkMysqlReadsExactly(text, unsigned, owner);
+    return text;
+  }
+
+  from(value: unknown): unknown {
+    return asType(this.spec.type ?? 'string', value, this.spec.owner);
+  }
+}
+
+export function specOf(transformer: unknown): IdColumnSpec | undefined {
+  return BRAND in Object(transformer) ? (transformer as IdTransformer).spec : undefined;
+}
+
+function isFindOperator(value: unknown): value is FindOperator<unknown> {
+  return typeof (value as FindOperator<unknown> | undefined)?.transformValue === 'function';
+}

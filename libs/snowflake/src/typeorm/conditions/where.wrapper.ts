@@ -1,0 +1,90 @@
+import { type EntityMetadata, InstanceChecker, type ObjectLiteral } from 'typeorm';
+import type { QueryExpressionMap } from 'typeorm/query-builder/QueryExpressionMap.js';
+import { SnowflakeError } from '../../id/error.js';
+import { snowflakeEntities } from '../columns/id-columns.js';
+import { specOf } from '../columns/id-transformer.js';
+import { asType } from '../columns/id-value.js';
+
+interface Builder {
+  expressionMap: QueryExpressionMap;
+}
+
+type BuildWhere = (
+  this: Builder,
+  where: unknown,
+  metadata: EntityMetadata,
+  alias: string,
+  embedPrefix?: string,
+) => string;
+type GetPredicates = (this: Builder, where: unknown) => unknown;
+type Link = (this: Builder, ...values: unknown[]) => Promise<void>;
+
+/**
+ * Checks the `where` of find options. TypeORM calls it again for each relation and embedded object.
+ */
+export function aroundFindWhere(build: BuildWhere): BuildWhere {
+  return function (where, metadata, alias, embedPrefix) {
+    if (snowflakeEntities.has(metadata)) {
+      refuseBareId(where, metadata);
+      transformRelationOperators(where as ObjectLiteral, metadata, embedPrefix);
+    }
+    return build.call(this, where, metadata, alias, embedPrefix);
+  };
+}
+
+/** Checks the `where()` of a query builder. */
+export function aroundBuilderWhere(getPredicates: GetPredicates): GetPredicates {
+  return function (where) {
+    const alias = this.expressionMap.mainAlias;
+    if (alias?.hasMetadata && snowflakeEntities.has(alias.metadata)) {
+      refuseBareId(where, alias.metadata);
+    }
+    return getPredicates.call(this, where);
+  };
+}
+
+/**
+ * Refuses a rounded number in calls such as `relation().of(id).remove(id)`. They send bare IDs,
+ * which no column's transformer sees.
+ */
+export function aroundLink(link: Link): Link {
+  return async function (...values) {
+    const { entityMetadata, inverseEntityMetadata, propertyPath } =
+      this.expressionMap.relationMetadata;
+    if (snowflakeEntities.has(entityMetadata) || snowflakeEntities.has(inverseEntityMetadata)) {
+      const ids: unknown[] = [this.expressionMap.of, ...values].flat();
+      for (const id of ids) asType('string', id, `${entityMetadata.name}.${propertyPath}`);
+    }
+    return link.apply(this, values);
+  };
+}
+
+/** TypeORM reads a bare bigint or number as an empty condition, which matches every row. */
+function refuseBareId(where: unknown, { name, primaryColumns }: EntityMetadata): void {
+  if (!['bigint', 'number', 'string'].includes(typeof where)) return;
+  asType('string', where, name);
+  throw new SnowflakeError(
+    'INVALID_ARGUMENT',
+    `A condition on ${name} is a bare value, where TypeORM needs an object. Name the property ` +
+      `that it is for, as in { ${primaryColumns[0]?.propertyName ?? 'id'}: value }.`,
+  );
+}
+
+/**
+ * Applies the ID column's transformer to a condition such as `{ author: In(ids) }`, which TypeORM
+ * does not do.
+ */
+function transformRelationOperators(
+  where: ObjectLiteral,
+  metadata: EntityMetadata,
+  embedPrefix: string | undefined,
+): void {
+  for (const key in where) {
+    const value: unknown = where[key];
+    if (!InstanceChecker.isFindOperator(value)) continue;
+    const path = embedPrefix ? `${embedPrefix}.${key}` : key;
+    const relation = metadata.findRelationWithPropertyPath(path);
+    const transformer = relation?.isWithJoinColumn && relation.joinColumns[0]?.transformer;
+    if (transformer && specOf(transformer)) value.transformValue(transformer);
+  }
+}

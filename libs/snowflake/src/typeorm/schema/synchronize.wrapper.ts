@@ -1,0 +1,45 @@
+import type { EntityMetadata, QueryRunner, Table } from 'typeorm';
+import { snowflakeEntities } from '../columns/id-columns.js';
+import { isPostgres } from '../dialect.js';
+import { defaultsToNextId } from '../inserts/next-id.js';
+import { checkKeysSurvive } from './check-schema.js';
+import { installNextId } from './install-next-id.js';
+
+/** The part of `RdbmsSchemaBuilder` that is used here. */
+interface SchemaBuilder {
+  /** `sqlMemoryMode` is on when the SQL is only collected, as for `migration:generate`. */
+  queryRunner: QueryRunner & { loadedTables: Table[]; sqlMemoryMode: boolean };
+  entityToSyncMetadatas: EntityMetadata[];
+  getTablePath(target: EntityMetadata | Table): string;
+}
+
+type Synchronize = (this: SchemaBuilder) => Promise<void>;
+
+/**
+ * This runs before TypeORM's transaction starts. Inside it, a new lease table would be hidden from
+ * a generator that starts meanwhile.
+ */
+export function aroundBuild(build: Synchronize): Synchronize {
+  return async function () {
+    const dataSource = this.entityToSyncMetadatas.find(({ columns }) =>
+      columns.some((column) => defaultsToNextId({ column })),
+    )?.connection;
+    if (dataSource && isPostgres(dataSource)) await installNextId(dataSource);
+    return build.call(this);
+  };
+}
+
+/** This runs after TypeORM has read the present tables, and before it changes any of them. */
+export function aroundSynchronize(synchronize: Synchronize): Synchronize {
+  return async function () {
+    const { loadedTables, sqlMemoryMode } = this.queryRunner;
+    const tables = new Map(loadedTables.map((table) => [this.getTablePath(table), table]));
+    const existing = this.entityToSyncMetadatas.flatMap((metadata) => {
+      const entity = snowflakeEntities.get(metadata);
+      const table = tables.get(this.getTablePath(metadata));
+      return entity && table ? { entity, table } : [];
+    });
+    await checkKeysSurvive(existing, this.queryRunner, sqlMemoryMode);
+    return synchronize.call(this);
+  };
+}

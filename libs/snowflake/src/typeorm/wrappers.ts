@@ -1,0 +1,107 @@
+import {
+  EntityManager,
+  EntityNotFoundError,
+  InsertQueryBuilder,
+  QueryBuilder,
+  RelationQueryBuilder,
+  SelectQueryBuilder,
+} from 'typeorm';
+import { MysqlDriver } from 'typeorm/driver/mysql/MysqlDriver.js';
+import { EntityMetadataValidator } from 'typeorm/metadata-builder/EntityMetadataValidator.js';
+import { ColumnMetadata } from 'typeorm/metadata/ColumnMetadata.js';
+import { SubjectExecutor } from 'typeorm/persistence/SubjectExecutor.js';
+import { ReturningResultsEntityUpdator } from 'typeorm/query-builder/ReturningResultsEntityUpdator.js';
+import { RawSqlResultsToEntityTransformer } from 'typeorm/query-builder/transformer/RawSqlResultsToEntityTransformer.js';
+import { BaseQueryRunner } from 'typeorm/query-runner/BaseQueryRunner.js';
+import { RdbmsSchemaBuilder } from 'typeorm/schema-builder/RdbmsSchemaBuilder.js';
+import { SnowflakeError } from '../id/error.js';
+import { aroundHash, aroundValidation } from './columns/metadata.wrapper.js';
+import { aroundCriteria, aroundQuote } from './conditions/criteria.wrapper.js';
+import { aroundBinding, aroundColumnNames } from './conditions/parameters.wrapper.js';
+import { aroundBuilderWhere, aroundFindWhere, aroundLink } from './conditions/where.wrapper.js';
+import { aroundEntityUpdate, aroundInsert } from './inserts/insert.wrapper.js';
+import { aroundPlan, aroundSave } from './inserts/save.wrapper.js';
+import { aroundBuild, aroundSynchronize } from './schema/synchronize.wrapper.js';
+
+/*
+ * No public extension point of TypeORM sees every insert: listeners miss plain objects, and
+ * subscribers can be switched off. So these methods are wrapped, and docs/architecture.md says what
+ * each wrapper buys. They change no query of an entity that has no Snowflake column.
+ */
+const WRAPPERS = [
+  [EntityMetadataValidator, 'validateMany', aroundValidation],
+  [RdbmsSchemaBuilder, 'build', aroundBuild],
+  [RdbmsSchemaBuilder, 'executeSchemaSyncOperationsInProperOrder', aroundSynchronize],
+  [RawSqlResultsToEntityTransformer, 'hashEntityIds', aroundHash],
+  [SubjectExecutor, 'validate', aroundPlan],
+  [SubjectExecutor, 'execute', aroundSave],
+  [InsertQueryBuilder, 'execute', aroundInsert],
+  [ReturningResultsEntityUpdator, 'insert', aroundEntityUpdate],
+  [EntityManager, 'update', aroundCriteria],
+  [EntityManager, 'delete', aroundCriteria],
+  [EntityManager, 'softDelete', aroundCriteria],
+  [EntityManager, 'restore', aroundCriteria],
+  [EntityNotFoundError, 'stringifyCriteria', aroundQuote],
+  [SelectQueryBuilder, 'buildWhere', aroundFindWhere],
+  [QueryBuilder, 'getPredicates', aroundBuilderWhere],
+  [QueryBuilder, 'replacePropertyNamesForTheWholeQuery', aroundColumnNames],
+  [MysqlDriver, 'escapeQueryWithParameters', aroundBinding],
+  [RelationQueryBuilder, 'set', aroundLink],
+  [RelationQueryBuilder, 'remove', aroundLink],
+  [RelationQueryBuilder, 'addAndRemove', aroundLink],
+] as const;
+
+type Expectation = [owner: { name: string; prototype: object }, method: string, ...uses: string[]];
+
+/**
+ * What the wrappers rely on. Each entry names a method that must exist, and the fields that its
+ * source code must mention. Public methods list no fields, because a tracing library may have
+ * wrapped them and so hidden their source.
+ */
+const EXPECTED: Expectation[] = [
+  ...WRAPPERS.map(([owner, method]): Expectation => [owner, method]),
+  [RdbmsSchemaBuilder, 'getTablePath'],
+  [RdbmsSchemaBuilder, 'updateExistColumns', 'queryRunner', 'entityToSyncMetadatas'],
+  [BaseQueryRunner, 'getTables', 'loadedTables'],
+  [BaseQueryRunner, 'enableSqlMemory', 'sqlMemoryMode'],
+  [SubjectExecutor, 'recompute', 'insertSubjects', 'allSubjects'],
+  [SubjectExecutor, 'executeInsertOperations', 'queryRunner', 'insertedValueSet', 'changeMaps'],
+  [InsertQueryBuilder, 'getValueSets', 'valuesSet'],
+  [InsertQueryBuilder, 'createValuesExpression'],
+  [InsertQueryBuilder, 'getInsertedColumns', 'insertColumns'],
+  [InsertQueryBuilder, 'createInsertExpression', 'onIgnore', 'onUpdate', 'overwrite', 'conflict'],
+  [InsertQueryBuilder, 'createReturningExpression', 'returning'],
+  [ReturningResultsEntityUpdator, 'insert', 'queryRunner', 'expressionMap', 'locallyGenerated'],
+  [QueryBuilder, 'createParameter', 'orm_param_'],
+  [ColumnMetadata, 'getEntityValue'],
+  [ColumnMetadata, 'getEntityValueMap'],
+  [ColumnMetadata, 'createValueMap'],
+  [ColumnMetadata, 'compareEntityValue'],
+];
+
+const INSTALLED = Symbol.for('nestjs-snowflake-id.hooks');
+
+/**
+ * Wraps TypeORM when the first Snowflake column is declared. It does so only once, even if both the
+ * ESM and the CommonJS copy of this package are loaded.
+ */
+export function installWrappers(): void {
+  if (INSTALLED in SubjectExecutor) return;
+  checkInternals();
+  for (const [{ prototype }, method, wrap] of WRAPPERS) {
+    Reflect.set(prototype, method, wrap(Reflect.get(prototype, method) as never));
+  }
+  Reflect.set(SubjectExecutor, INSTALLED, true);
+}
+
+function checkInternals(): void {
+  for (const [owner, name, ...uses] of EXPECTED) {
+    const method: unknown = Reflect.get(owner.prototype, name);
+    if (typeof method === 'function' && uses.every((use) => String(method).includes(use))) continue;
+    throw new SnowflakeError(
+      'UNSUPPORTED',
+      `TypeORM's ${owner.name}.${name} is not as this package expects, so IDs could go astray. ` +
+        'Use TypeORM 0.3.20 or later, or update nestjs-snowflake-id.',
+    );
+  }
+}

@@ -1,0 +1,200 @@
+import { expect } from '@jest/globals';
+import { BIG, type Cases, type Context } from './case.js';
+
+const insertInto = ({ db, Person }: Context, rows: any[]) =>
+  db.createQueryBuilder().insert().into(Person).values(rows);
+const idsByEmail = ({ stored }: Context) => stored('SELECT id FROM person ORDER BY email');
+const idsOf = (rows: any[]) => rows.map(({ id }) => id);
+const SKIP_UNCHANGED = { skipUpdateIfNoValuesChanged: true };
+
+export const conflicts: Cases = {
+  async 'upsert gives the entity the ID of the row that it updated, every time'(c) {
+    const { id } = await c.db.save(c.Person, { email: 'a' });
+    const person = c.db.create(c.Person, { email: 'a', name: 'Ada' });
+    for (let round = 0; round < 2; round++) {
+      const { identifiers } = await c.db.upsert(c.Person, person, ['email']);
+      expect(identifiers).toEqual([{ id }]);
+      expect(person).toMatchObject({ id, idAfterInsert: id });
+      expect(await c.db.find(c.Person)).toMatchObject([{ id, name: 'Ada' }]);
+    }
+  },
+
+  async 'upsert never overwrites a primary key, even in a batch with supplied IDs'(c) {
+    await c.db.insert(c.Person, [{ email: 'a' }, { email: 'b' }]);
+    const before = await idsByEmail(c);
+    const rows = [{ email: 'a' }, { email: 'b', id: c.own('5') }, { email: 'c', id: c.own(BIG) }];
+    await c.db.upsert(c.Person, rows, ['email']);
+    expect(await idsByEmail(c)).toEqual([...before, c.own(BIG)]);
+    expect(idsOf(rows)).toEqual([...before, c.own(BIG)]);
+  },
+
+  async 'upsert that skips, updates and inserts in one batch'(c) {
+    const emails = Array.from({ length: 900 }, (_, index) => `p${1000 + index}`);
+    const existing = emails.filter((_, index) => index % 3 !== 2);
+    await c.db.insert(
+      c.Person,
+      existing.map((email) => ({ email, name: 'old' })),
+    );
+    // Only the database knows that these values are equal.
+    const rows: any[] = emails.map((email, index) => ({
+      email: email.toUpperCase(),
+      name: index % 3 === 0 ? 'old' : 'new',
+    }));
+    const result = await c.db.upsert(c.Person, rows, {
+      conflictPaths: ['email'],
+      ...SKIP_UNCHANGED,
+    });
+    expect(idsOf(rows)).toEqual(await idsByEmail(c));
+    expect(idsOf(result.identifiers)).toEqual(idsOf(rows));
+    if (c.dialect !== 'postgres') return; // MySQL never skips a row of an upsert.
+    expect(result.raw).toHaveLength(600);
+    expect(rows.map((row) => 'createdAt' in row)).toEqual(emails.map((_, at) => at % 3 !== 0));
+  },
+
+  async "[postgres] a skipped entity that came with another row's ID"(c) {
+    await c.db.insert(c.Person, [{ email: 'a', name: 'same' }, { email: 'b' }]);
+    const ids = await idsByEmail(c);
+    const rows = [
+      { email: 'a', name: 'same', id: ids[1] },
+      { email: 'b', name: 'changed' },
+    ];
+    await c.db.upsert(c.Person, rows, { conflictPaths: ['email'], ...SKIP_UNCHANGED });
+    expect(idsOf(rows)).toEqual(ids);
+  },
+
+  async '[postgres] upsert on a partial index over a column with a default'({ db, Stock, stored }) {
+    await db.insert(Stock, [{ sku: 'a' }, { sku: 'b' }, { sku: 'b', active: false }]);
+    await db.insert(Stock, { sku: 'b', region: 'us' });
+    const rows = [
+      { sku: 'a', count: 0 },
+      { sku: 'b', count: 1 },
+    ];
+    const target = { conflictPaths: ['region', 'sku'], indexPredicate: 'active' };
+    await db.upsert(Stock, rows, { ...target, ...SKIP_UNCHANGED });
+    const expected = `SELECT id FROM stock WHERE active AND region = 'eu' ORDER BY sku`;
+    expect(idsOf(rows)).toEqual(await stored(expected));
+  },
+
+  async '[postgres] orUpdate on a named constraint, returning other columns'(c) {
+    await c.db.insert(c.Person, [{ email: 'a', name: 'same' }, { email: 'b' }]);
+    const rows = [
+      { email: 'a', name: 'same' },
+      { email: 'b', name: 'changed' },
+    ];
+    const { raw, identifiers } = await insertInto(c, rows)
+      .orUpdate(['name'], 'person_email', SKIP_UNCHANGED)
+      .returning('upper(name) AS loud')
+      .updateEntity(false)
+      .execute();
+    expect(idsOf(identifiers)).toEqual(await idsByEmail(c));
+    expect(raw).toMatchObject([{ loud: 'CHANGED' }]);
+  },
+
+  async '[postgres] orUpdate that may skip rows on an unknown constraint is refused'(c) {
+    const upsert = insertInto(c, [{}, {}]).orUpdate(['name'], 'unlisted', SKIP_UNCHANGED);
+    await expect(upsert.execute()).rejects.toMatchObject({ code: 'UNSUPPORTED' });
+  },
+
+  async 'orUpdate that overwrites only the key'(c) {
+    const { id } = await c.db.save(c.Person, { email: 'a' });
+    const rows = [{ email: 'a' }, { email: 'b' }];
+    await insertInto(c, rows).orUpdate(['id'], ['email']).execute();
+    expect(idsOf(rows)).toEqual([id, (await idsByEmail(c))[1]]);
+  },
+
+  async 'orIgnore leaves the skipped entity with no ID, and with no values of another row'(c) {
+    for (const returning of c.dialect === 'mysql'
+      ? [undefined]
+      : [undefined, '*', 'name', ['name']]) {
+      await c.db.query('DELETE FROM person');
+      await c.db.insert(c.Person, { email: 'a' });
+      const rows: any[] = [
+        { email: 'a', name: 'skipped' },
+        { email: 'b', name: 'new' },
+      ];
+      const query = insertInto(c, rows).orIgnore();
+      const result = await (returning ? query.returning(returning) : query).execute();
+      const [, id] = await idsByEmail(c);
+      expect(rows[0]).toEqual({ email: 'a', name: 'skipped' });
+      expect(rows[1]).toMatchObject({ id, name: 'new' });
+      expect(result.identifiers).toEqual([undefined, { id }]);
+      expect(result.raw.affectedRows ?? result.raw.length).toBe(1);
+    }
+  },
+
+  async 'orIgnore keeps a supplied ID only if a row has it'(c) {
+    await c.db.insert(c.Person, { id: c.own(BIG), email: 'a' });
+    const rows = [{ id: c.own(BIG) }, { id: c.own('5'), email: 'a' }, { id: c.own('6') }];
+    await insertInto(c, rows).orIgnore().execute();
+    expect(idsOf(rows)).toEqual([c.own(BIG), undefined, c.own('6')]);
+  },
+
+  async '[postgres] a skipped entity gets no values of a row that shares part of its key'(c) {
+    const id = c.own(BIG);
+    const insert = (rows: any[]) => c.db.createQueryBuilder().insert().into(c.Stock).values(rows);
+    const writes = [
+      (rows: any[]) => insert(rows).orIgnore().execute(),
+      (rows: any[]) => insert(rows).orIgnore().returning('count').execute(),
+      (rows: any[]) => insert(rows).orUpdate(['sku'], ['region', 'id'], SKIP_UNCHANGED).execute(),
+    ];
+    for (const write of writes) {
+      await c.db.clear(c.Stock);
+      await c.db.insert(c.Stock, { region: 'us', id, sku: 'a' });
+      const rows = [
+        { region: 'us', id, sku: 'a', count: 1 },
+        { id, sku: 'a', count: 2 },
+        { region: 'uk', id, sku: 'a', count: 3 },
+      ];
+      await write(rows);
+      expect(rows[0]).toEqual({ region: 'us', id, sku: 'a', count: 1 });
+      expect(rows.map(({ count }) => count)).toEqual([1, 2, 3]);
+    }
+  },
+
+  async '[postgres, mariadb] orIgnore with one ID supplied three times fills the entity that was inserted'(
+    c,
+  ) {
+    await c.db.insert(c.Person, { email: 'taken' });
+    const rows = ['taken', 'free', 'late'].map((email) => ({ id: c.own(BIG), email }));
+    await insertInto(c, rows).orIgnore().execute();
+    expect(rows.map((row) => 'createdAt' in row)).toEqual([false, true, false]);
+  },
+
+  async 'orIgnore gives a counted key to the inserted rows alone'({ db, Ticket }) {
+    await db.insert(Ticket, { code: 'b' });
+    const rows: any[] = [{ code: 'a' }, { code: 'b' }, { code: 'c' }];
+    await db.createQueryBuilder().insert().into(Ticket).values(rows).orIgnore().execute();
+    const [a, , z] = await db.find(Ticket, { order: { code: 'ASC' } });
+    expect(rows).toEqual([a, { code: 'b' }, z]);
+  },
+
+  async 'orIgnore gives a counted key to a row whose ID is null'({ db, Ticket }) {
+    const row: any = { code: 'a', publicId: null };
+    await db.createQueryBuilder().insert().into(Ticket).values(row).orIgnore().execute();
+    expect([row]).toEqual(await db.find(Ticket));
+  },
+
+  async 'upsert gives each entity the counted key and the ID of one row'({ db, Ticket }) {
+    await db.insert(Ticket, [{ code: 'c' }, { code: 'a' }]);
+    const rows: any[] = ['a', 'b', 'c', 'd'].map((code) => ({ code }));
+    await db.upsert(Ticket, rows, ['code']);
+    expect(rows).toEqual(await db.find(Ticket, { order: { code: 'ASC' } }));
+  },
+
+  async 'upsert leaves each entity with the values of its own row'(c) {
+    await c.db.insert(c.Person, [{ email: 'c', deletedAt: new Date() }, { email: 'b' }]);
+    const rows = ['a', 'b', 'c'].map((email) => ({ email, name: email }));
+    await c.db.upsert(c.Person, rows, ['email']);
+    expect(rows.map(({ name }) => name)).toEqual(['a', 'b', 'c']);
+    expect(idsOf(rows)).toEqual(await idsByEmail(c));
+  },
+
+  async 'upsert keeps a generated non-primary ID, and writes a supplied one'(c) {
+    const { publicId } = await c.db.save(c.Ticket, { code: 'a' });
+    const again: any = { code: 'a' };
+    await c.db.upsert(c.Ticket, again, ['code']);
+    expect(again.publicId).toBe(publicId);
+    await c.db.upsert(c.Ticket, { code: 'a', publicId: c.own(BIG) }, ['code']);
+    expect(await c.stored('SELECT "publicId" FROM ticket')).toEqual([c.own(BIG)]);
+  },
+};

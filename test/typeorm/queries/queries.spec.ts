@@ -1,0 +1,92 @@
+import { afterAll, beforeAll, beforeEach, describe, it } from '@jest/globals';
+import { createGenerator, localStore } from 'nestjs-snowflake-id/core';
+import { useGenerator } from 'nestjs-snowflake-id/typeorm';
+import { DataSource } from 'typeorm';
+import { describeWith } from '../../support/describe-with.js';
+import { mysqlQuery } from '../../support/mysql.js';
+import { useStateDir } from '../apps.js';
+import { type Dialect, SERVERS, sqlFor, useDatabases } from '../databases.js';
+import { defineEntities, type PropertyType } from '../entities.js';
+import { casesFor, type Context } from './case.js';
+import { conflicts } from './conflicts.js';
+import { failures } from './failures.js';
+import { inserts } from './inserts.js';
+import { models } from './models.js';
+import { mysqlQuirks } from './mysql-quirks.js';
+import { periods } from './periods.js';
+import { reads } from './reads.js';
+import { updates } from './updates.js';
+
+const GROUPS = { inserts, failures, conflicts, models, reads, updates, periods, mysqlQuirks };
+const stateDir = useStateDir();
+
+async function open(dialect: Dialect, type: PropertyType, url: string): Promise<Context> {
+  const entities = defineEntities(type, dialect);
+  const dataSource = await new DataSource({
+    type: dialect,
+    url,
+    entities: Object.values(entities),
+    synchronize: true,
+    cache: true,
+  }).initialize();
+  const generator = await createGenerator({ store: localStore({ stateDir: stateDir() }) });
+  useGenerator(generator, dataSource);
+  const queries: string[] = [];
+  dataSource.logger.logQuery = (sql) => void queries.push(sql);
+  const [own, other] = type === 'string' ? [String, BigInt] : [BigInt, String];
+
+  return {
+    ...entities,
+    type,
+    dialect,
+    dataSource,
+    db: dataSource.manager,
+    generator,
+    own,
+    other,
+    async stored(sql) {
+      const rows: object[] = await dataSource.query(sqlFor(dialect, sql));
+      return rows.map((row) => Object.values(row)[0]).map((id) => id && own(id));
+    },
+    async queriesOf(action) {
+      queries.length = 0;
+      await action();
+      return [...queries];
+    },
+  };
+}
+
+async function emptyTables({ dataSource, dialect }: Context) {
+  const stored = dataSource.entityMetadatas.filter((it) => it.tableType !== 'view');
+  const tables = [...new Set(stored.map((it) => dataSource.driver.escape(it.tableName)))];
+  const deletes = tables.map((table) => `DELETE FROM ${table};`).join(' ');
+  if (dialect === 'postgres') {
+    await dataSource.query(`SET LOCAL session_replication_role = replica; ${deletes}`);
+  } else {
+    const { url } = dataSource.options as { url: string };
+    await mysqlQuery(url, `SET foreign_key_checks = 0; ${deletes}`);
+  }
+}
+
+for (const { program, dialects } of SERVERS) {
+  describeWith(program)(`TypeORM on ${program}`, () => {
+    const createDatabase = useDatabases(program);
+    const setUps = dialects.flatMap((it) => [[it, 'string'] as const, [it, 'bigint'] as const]);
+
+    describe.each(setUps)('as %s, with %s properties', (dialect, type) => {
+      let context: Context;
+      beforeAll(async () => void (context = await open(dialect, type, await createDatabase())));
+      beforeEach(() => emptyTables(context));
+      afterAll(async () => {
+        await context.generator.close();
+        await context.dataSource.destroy();
+      });
+
+      for (const [group, cases] of Object.entries(GROUPS)) {
+        for (const [name, run] of casesFor(dialect, cases)) {
+          it(`${group}: ${name}`, () => run(context));
+        }
+      }
+    });
+  });
+}
