@@ -235,10 +235,37 @@ export function describeContract(kind: stores.StoreKind) {
       ]);
     }
 
+    /** Connecting may take 30 s, which is all that Kubernetes gives a process to stop. */
+    async function expectCloseToGiveUpOnConnecting() {
+      const proxy = await startProxy(server.address.ports[0]);
+      proxy.set('stall');
+      const { next, exitCode } = script(
+        `const ids = await createGenerator({ lazy: true, store: await openStore(input.at) });
+         const taken = ids.nextIdsAsync(1).catch((error) => error.unavailable);
+         await new Promise((resolve) => setTimeout(resolve, 200));
+         const closedAt = performance.now();
+         process.on('exit', () => say(performance.now() - closedAt));
+         await ids.close();
+         say(await taken);`,
+        { at: { kind, ports: [proxy.port] } },
+      );
+      try {
+        expect(await next()).toBe(true);
+        expect(await next()).toBeLessThan(25_000);
+        expect(await exitCode).toBe(0);
+      } finally {
+        await proxy.stop();
+      }
+    }
+
     // These mostly wait for time-outs, so they run side by side.
     it('gives typed errors in each kind of outage, recovers, and can close in one', async () => {
       const modes = ['drop', 'stall', 'mute'] as const;
-      await Promise.all([...modes.map(expectRecoveryFrom), expectEachUserToHearOfAnOutage()]);
+      await Promise.all([
+        ...modes.map(expectRecoveryFrom),
+        expectEachUserToHearOfAnOutage(),
+        expectCloseToGiveUpOnConnecting(),
+      ]);
     });
 
     it('lets the process end though the server never closes its side', async () => {

@@ -13,6 +13,8 @@ const RENEWALS_PER_LEASE = 6;
 const MAX_CHECK_MS = 500;
 /** The least time between renewals that are triggered by calls for an ID. */
 const RETRY_MS = 100;
+/** Connecting to a silent store can take longer than a process is given to stop. */
+const CLOSE_TIMEOUT_MS = 10_000;
 const LAPSED = 'No ID can be issued until the lease on a worker ID is renewed.';
 const WAIT_FOR_IT = 'nextIdsAsync() waits for it.';
 
@@ -102,8 +104,10 @@ export class LeaseKeeper {
   }
 
   async close(): Promise<void> {
+    const cancel = this.context.host.schedule(CLOSE_TIMEOUT_MS, () => this.lease.abandon());
     await this.halt('closed');
     await this.release();
+    cancel();
   }
 
   /** Claims a worker ID, and renews it from then on. */

@@ -38,9 +38,8 @@ export class LazyKeeper extends LeaseKeeper {
     void super.afterFreeze();
   }
 
-  override async close(): Promise<void> {
-    await Promise.all([this.halt('closed'), this.#lettingGo]);
-    await this.release();
+  protected override async halt(state: 'idle' | 'closed'): Promise<void> {
+    await Promise.all([super.halt(state), this.#lettingGo]);
   }
 
   protected override lapseSummary(): string {

@@ -75,6 +75,11 @@ export class Lease {
     return this.#ledger.close();
   }
 
+  /** Stops waiting for the store, for good. What it has on record is left to expire. */
+  abandon(): void {
+    this.#ledger.giveUp();
+  }
+
   protected async createHolder(token: string): Promise<Holder> {
     return { name: token, retract() {} };
   }

@@ -86,6 +86,10 @@ export class Ledger {
     return this.#client.compareAndSet(write);
   }
 
+  giveUp(): void {
+    this.#client.giveUp();
+  }
+
   close(): Promise<void> {
     return this.#client.close();
   }

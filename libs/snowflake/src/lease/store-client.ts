@@ -9,6 +9,7 @@ import type { LeaseStore, StoreSnapshot, StoreConnection, StoreWrite } from './s
  */
 export const REQUEST_TIMEOUT_MS = 3000;
 const SHORT_OUTAGE_MS = 45_000;
+const GAVE_UP = 'no answer before the generator closed';
 
 type Send<T> = (connection: StoreConnection) => Promise<T>;
 
@@ -42,6 +43,8 @@ export class StoreClient {
   readonly #store: LeaseStore;
   readonly #host: Host;
   readonly #shared: Shared;
+  #hasGivenUp = false;
+  #stopWaiting: (() => void) | undefined;
 
   constructor(store: LeaseStore, host: Host) {
     this.#store = store;
@@ -65,6 +68,12 @@ export class StoreClient {
       if (!connection.setUp) throw misfit(this.#store, 'needsSetUp calls for a method setUp()');
       await connection.setUp(namespace);
     });
+  }
+
+  /** Fails the request that is under way, and every later one. */
+  giveUp(): void {
+    this.#hasGivenUp = true;
+    this.#stopWaiting?.();
   }
 
   /** Disconnects if no other generator uses the store. */
@@ -96,6 +105,7 @@ export class StoreClient {
 
   async #send<T>(line: Line, send: Send<T>, limitMs: number): Promise<T> {
     if (line.failure) throw line.failure;
+    if (this.#hasGivenUp) throw storeError(this.#store, new Error(GAVE_UP));
     try {
       await this.#ready(line.connection);
       return await this.#within(limitMs, send(line.connection));
@@ -136,6 +146,10 @@ export class StoreClient {
       const cancel = this.#host.schedule(limitMs, () =>
         reject(new Error(`no answer within ${limitMs} ms`)),
       );
+      this.#stopWaiting = () => {
+        cancel();
+        reject(new Error(GAVE_UP));
+      };
       work.then(resolve, reject).finally(cancel);
     });
   }
