@@ -1,12 +1,16 @@
 import all from '../jest.config.js';
 
-/** The suites that wait out faults of real servers, or build the last release. */
+/** The suites that wait out faults, start many servers, or build the last release. */
 export const SLOW = [
-  'test/leases/(?!own-store)',
+  'test/stores/(?!own-store|postgres/contract)',
+  'test/simulation/(safeguards|losses)',
   'test/demo/(?!orders)',
   'test/btree/(server|embedded)',
-  'test/http/postgres',
-  'test/migrate/mysql/(script|replication|generated)',
+  'test/nest/(availability-on-postgres|module/process)',
+  'test/typeorm/(start-up/(mysql-store|lazy)|schema/install-next-id)',
+  'test/next-id/(set-up|worker-id)',
+  'test/cli/(leases|mysql-tls)',
+  'test/migrate/(?!postgres/(planner|references|backdating))',
 ];
 
 export default {

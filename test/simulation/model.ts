@@ -6,6 +6,8 @@ import { defineLayout } from '../../libs/snowflake/src/id/layout.js';
 import { SimulatedStore } from './store.js';
 import { Machine, type Network, START, World } from './world.js';
 
+export const RUNS = Number(process.env.SIMULATION_RUNS ?? 500);
+
 const SLOTS = 4;
 const LEASE_MS = 1000;
 // Long ticks and a short sequence, so that two holders of one time soon make the same ID.

@@ -102,7 +102,8 @@ export async function startMysql(program: MysqlProgram, settings: MysqlSettings 
       mysqlQuery(urlOf(''), 'SELECT 1'),
     );
   let child = await boot();
-  await mysqlQuery(urlOf(''), 'CREATE DATABASE app');
+  // Not logged, since a replica has its own, and MySQL's would stop at a second one.
+  await mysqlQuery(urlOf(''), 'SET sql_log_bin = 0; CREATE DATABASE app');
   let databases = 0;
 
   return {

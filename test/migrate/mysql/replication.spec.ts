@@ -23,8 +23,7 @@ describeEachMysql('a replica', (program) => {
   let replica: MysqlServer;
   beforeAll(async () => {
     replica = await startQuickly(program, { 'server-id': 2, ...gtids });
-    await mysqlQuery(replica.url, 'DROP DATABASE app');
-    await follow({ ...replica, url: replica.url.replace(/app$/, '') }, server().port);
+    await follow(replica, server().port);
   }, 120_000);
   afterAll(() => replica.stop());
 
@@ -33,11 +32,12 @@ describeEachMysql('a replica', (program) => {
       url,
       `SHOW ${isMysql ? 'BINARY LOG' : 'MASTER'} STATUS`,
     );
-    const root = replica.url.replace(/app$/, '');
-    await mysqlQuery(root, `DO ${isMysql ? 'source' : 'master'}_pos_wait(?, ${Position}, 30)`, [
-      File,
-    ]);
-    expect((await mysqlQuery(root, 'SHOW REPLICA STATUS'))[0].Last_SQL_Error).toBe('');
+    await mysqlQuery(
+      replica.url,
+      `DO ${isMysql ? 'source' : 'master'}_pos_wait(?, ${Position}, 30)`,
+      [File],
+    );
+    expect((await mysqlQuery(replica.url, 'SHOW REPLICA STATUS'))[0].Last_SQL_Error).toBe('');
     const copy = root + new URL(url).pathname.slice(1);
     expect(await schemaOf(copy)).toBe(await schemaOf(url));
     expect(await resultsOf(copy, ROWS)).toEqual(await resultsOf(url, ROWS));

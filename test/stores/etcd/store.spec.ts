@@ -110,9 +110,8 @@ withEtcd('an etcd that has reached its quota', () => {
     const { ids, events } = await start(store, { leaseMs: 1000 });
     const fill = () => server.etcdctl('put', 'history', 'x'.repeat(100_000));
     await eventually(() => expect(fill()).rejects.toThrow(/space exceeded/));
-    await eventually(() =>
-      expect(() => ids.nextId()).toThrow(/quota.*--auto-compaction-retention/),
-    );
+    await eventually(() => expect(() => ids.nextId()).toThrow('No ID can be issued'));
+    expect(ids.status().reason).toMatch(/quota.*--auto-compaction-retention/);
 
     const [{ Status }] = JSON.parse(await server.etcdctl('endpoint', 'status', '-w', 'json'));
     await server.etcdctl('compact', String(Status.header.revision), '--physical');

@@ -121,7 +121,8 @@ it('refuses while its folder cannot be written, and then recovers', async () => 
   ids.on('*', () => {});
   rmSync(stateDir, { recursive: true });
   writeFileSync(stateDir, '');
-  await eventually(() => expect(() => ids.nextId()).toThrow(/ENOTDIR/));
+  await eventually(() => expect(() => ids.nextId()).toThrow('No ID can be issued'));
+  expect(ids.status().reason).toMatch(/ENOTDIR/);
   rmSync(stateDir);
   expect(await ids.nextIdsAsync(1)).toHaveLength(1);
   await ids.close();
