@@ -71,7 +71,7 @@ export function createProgram(): Command {
         'nextId',
       ),
     )
-    .option('--worker-id <number>', 'its worker ID (default: any free one)', readWholeNumber)
+    .option('--worker-id <number>', 'its worker ID (default: the highest)', readWholeNumber)
     .addOption(datacenterOption())
     .option('--namespace <name>', 'the namespace of its lease')
     .action((options: SqlOptions) => sql({ ...program.opts(), ...options }, format()));
