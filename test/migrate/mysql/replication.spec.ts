@@ -38,7 +38,7 @@ describeEachMysql('a replica', (program) => {
       [File],
     );
     expect((await mysqlQuery(replica.url, 'SHOW REPLICA STATUS'))[0].Last_SQL_Error).toBe('');
-    const copy = root + new URL(url).pathname.slice(1);
+    const copy = new URL(new URL(url).pathname, replica.url).href;
     expect(await schemaOf(copy)).toBe(await schemaOf(url));
     expect(await resultsOf(copy, ROWS)).toEqual(await resultsOf(url, ROWS));
   }

@@ -122,7 +122,7 @@ it('refuses while its folder cannot be written, and then recovers', async () => 
   rmSync(stateDir, { recursive: true });
   writeFileSync(stateDir, '');
   await eventually(() => expect(() => ids.nextId()).toThrow('No ID can be issued'));
-  expect(ids.status().reason).toMatch(/ENOTDIR/);
+  await eventually(() => expect(ids.status().reason).toMatch(/ENOTDIR/));
   rmSync(stateDir);
   expect(await ids.nextIdsAsync(1)).toHaveLength(1);
   await ids.close();
