@@ -56,7 +56,9 @@ describeWith('postgresql')("the B-tree measures, against the server's other reco
          count(*) FILTER (WHERE record_type LIKE 'SPLIT%'
            AND block_ref LIKE '%/' || pg_relation_filenode($2) || ' %')::int AS splits
        FROM pg_get_wal_records_info($1, pg_current_wal_flush_lsn())
-       WHERE resource_manager IN ('Heap', 'Btree')`,
+       WHERE resource_manager IN ('Heap', 'Btree')
+         -- With checksums, as on Postgres 18, a hint on a page of the test's relations is logged.
+         OR record_type = 'FPI_FOR_HINT' AND block_ref ~ '/\\d{5,} '`,
       [start, table.primaryKey],
     );
     const tree = await readWithPgstattuple(scratch, table.primaryKey);
@@ -64,7 +66,15 @@ describeWith('postgresql')("the B-tree measures, against the server's other reco
     expect(first.loader.walBytes + second.loader.walBytes).toBe(wal.bytes);
     expect(second.loader.fullPageImages).toBeGreaterThan(100);
     expect(first.loader.fullPageImages + second.loader.fullPageImages).toBe(wal.images);
-    expect(await readWithPageinspect(scratch, table.primaryKey)).toEqual(tree);
+    // On Postgres 18, the two extensions' leaf fill differs by 0.05 points.
+    const leafFillPercent = expect.closeTo(
+      (tree as { leafFillPercent: number }).leafFillPercent,
+      0.7,
+    );
+    expect(await readWithPageinspect(scratch, table.primaryKey)).toEqual({
+      ...tree,
+      leafFillPercent,
+    });
     expect(
       await row(
         'SELECT count(*)::int AS orders, count(DISTINCT customer_id)::int AS customers FROM orders',

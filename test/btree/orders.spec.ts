@@ -91,7 +91,7 @@ describeWith('postgresql')('the orders workload of the B-tree benchmark', () => 
     const { measures } = await runOrdersTrial(scratch, { ...traffic, writers: 1, onOrdered }, 300);
     const wal = await row(
       `SELECT count(*)::int AS splits FROM pg_get_wal_records_info($1, pg_current_wal_flush_lsn())
-       WHERE record_type LIKE 'SPLIT%' AND description LIKE 'level 0,%' AND EXISTS (
+       WHERE record_type LIKE 'SPLIT%' AND description ~ '^level:? 0,' AND EXISTS (
          SELECT FROM pg_class WHERE relnamespace = '$schema'::regnamespace
            AND block_ref LIKE '%/' || relfilenode || ' %')`,
       [(await start).lsn],
