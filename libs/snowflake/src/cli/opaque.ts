@@ -18,7 +18,7 @@ export function opaqueIdsIn(text: string): string[] {
 
 /** Gives the digits of an opaque ID, and any other text as it is. */
 export function toPlainId(text: string): string {
-  const prefix = WHOLE.exec(text)?.[1];
+  const prefix = text.includes('_') ? WHOLE.exec(text)?.[1] : undefined;
   if (prefix === undefined) return text;
   const secret = process.env[VARIABLE] ?? '';
   if (secret.length < MIN_SECRET_LENGTH) {

@@ -5,7 +5,7 @@ import { layouts } from '../id/layouts.js';
 import { appOptions } from './app-options.js';
 import { decode, type DecodeOptions } from './decode.js';
 import { generate, type GenerateOptions } from './generate.js';
-import { migrate, type MigrateOptions } from './migrate.js';
+import type { MigrateOptions } from './migrate.js';
 import { readLayout, readWholeNumber } from './option-values.js';
 import type { Format } from './output.js';
 import { range, type RangeOptions } from './range.js';
@@ -89,9 +89,11 @@ export function createProgram(): Command {
     )
     .option('--time-column <column>', 'for rekey: when each row was made')
     .option('--time-zone <zone>', 'for rekey: the zone of a time column that has none')
-    .action((step: MigrateOptions['step'], tables: string[], options: object) =>
-      migrate({ ...options, step, tables }, format()),
-    );
+    .action(async (step: MigrateOptions['step'], tables: string[], options: object) => {
+      // The planners are large, and would slow the start of every other command.
+      const { migrate } = await import('./migrate.js');
+      await migrate({ ...options, step, tables }, format());
+    });
 
   return program;
 }
