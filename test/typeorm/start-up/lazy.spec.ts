@@ -59,8 +59,9 @@ for (const { program, dialects } of SERVERS) {
       const busy = setInterval(() => void ids.nextIdsAsync(1), 100);
       await expectSessions(url, 1).finally(() => clearInterval(busy));
 
+      await eventually(async () => expect(await leases(url)).toEqual(['released']));
       await expectSessions(url, 0);
-      expect([ids.status().state, await leases(url)]).toEqual(['idle', ['released']]);
+      expect(ids.status().state).toBe('idle');
       expect(() => ids.nextId()).toThrow('nextIdsAsync');
       expect(await eventually(() => ids.nextId())).toBeGreaterThan(first);
     });
