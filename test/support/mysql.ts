@@ -73,7 +73,9 @@ export function follow({ program, url }: MysqlServer, primaryPort: number) {
 
 /** Fills the data folder, and gives the flags that the server needs in order to use it. */
 async function initialize(program: MysqlProgram, data: string) {
-  const common = ['--no-defaults', `--datadir=${data}`, `--user=${userInfo().username}`];
+  // A server that starts deletes all temporary tables in its tmpdir, so none may share one.
+  const folders = [`--datadir=${data}`, `--tmpdir=${dirname(data)}`];
+  const common = ['--no-defaults', ...folders, `--user=${userInfo().username}`];
   if (program === 'mysql-server') {
     const flags = [...common, '--innodb-redo-log-capacity=64M'];
     await run(locate(program), [...flags, '--initialize-insecure']);
