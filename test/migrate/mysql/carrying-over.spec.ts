@@ -126,6 +126,14 @@ describeEachMysql('what a step keeps', (program) => {
     ]);
   });
 
+  it("widen moves a user's table whose name starts as ours do", async () => {
+    const schema = (type: string) => `CREATE TABLE orders (id ${type} AUTO_INCREMENT PRIMARY KEY);
+      CREATE TABLE snowflake_ids (order_id ${type}, FOREIGN KEY (order_id) REFERENCES orders (id))`;
+    const url = await database(schema('int'));
+    await migrate(url, 'widen', ['orders']);
+    expect(await schemaOf(url)).toBe(await schemaOf(await database(schema('bigint'))));
+  });
+
   it('rekey gives exact IDs to many rows whose UUIDs are in no order', async () => {
     const times = Array.from({ length: IS_LONG ? 100_000 : 2000 }, (_, n) => 1.7e12 + (n >> 1));
     const url = await timed(

@@ -1,7 +1,9 @@
 // Reads the columns and foreign keys of the URL's database.
 import type { TableColumn } from '../columns.js';
 import type { MoveOf, Query } from '../request.js';
+import { NEW_IDS } from './backdate.js';
 import { quote } from './quote.js';
+import { JOURNAL } from './script.js';
 
 /** Its names are all raw here, as the user is shown them. SQL gets them through `quote`. */
 export interface Column extends TableColumn {
@@ -25,12 +27,10 @@ export interface Move extends MoveOf<Column> {
   definitions: Map<string, string[]>;
 }
 
-/** A script that could not begin may have left empty tables of its own. */
 const COLUMNS = `
 SELECT table_name AS rawTable, column_name AS rawName, column_type AS type, data_type AS baseType,
   nullif(column_default, 'NULL') AS \`default\`, lower(extra) AS extra
-FROM information_schema.columns WHERE table_schema = database() AND table_name NOT LIKE 'snowflake_id_%'
-ORDER BY table_name, ordinal_position`;
+FROM information_schema.columns WHERE table_schema = database() ORDER BY table_name, ordinal_position`;
 
 const VIEWS = `SELECT table_name AS name FROM information_schema.views WHERE table_schema = database()`;
 
@@ -48,8 +48,12 @@ type KeyPart = Record<'name' | 'position' | 'table' | 'own' | 'target', string> 
 };
 
 export async function readSchema(query: Query): Promise<Pick<Move, 'all' | 'foreignKeys'>> {
-  const views = new Set((await query<{ name: string }>(VIEWS)).map(({ name }) => name));
-  const all = (await query<Column>(COLUMNS)).filter((it) => !views.has(it.rawTable)).map(complete);
+  const views = (await query<{ name: string }>(VIEWS)).map(({ name }) => name);
+  // A script that could not begin may have left empty tables of its own.
+  const skipped = new Set([...views, JOURNAL, NEW_IDS]);
+  const all = (await query<Column>(COLUMNS))
+    .filter((it) => !skipped.has(it.rawTable))
+    .map(complete);
   // The case of a column's name does not count.
   const address = (table: string, name: string): string => `${table}\0${name.toLowerCase()}`;
   const columns = new Map(all.map((it) => [address(it.table, it.name), it]));
