@@ -2,10 +2,11 @@ import { describe, expect, it, jest } from '@jest/globals';
 import { Generator } from '../../libs/snowflake/src/generator/generator.js';
 import type { StoreWrite } from '../../libs/snowflake/src/lease/store.js';
 import { LOSSES, simulateLoss } from './losses.js';
+import { RUNS as MODEL_RUNS } from './model.js';
 import { generatorWith, type Safeguards } from './mutant.js';
 import { SimulatedStore } from './store.js';
 
-const RUNS = Number(process.env.SIMULATION_RUNS ?? 500) / 20;
+const RUNS = MODEL_RUNS / 20;
 jest.setTimeout(RUNS * 3000);
 
 it.each(Object.keys(LOSSES))('repeats no ID and delays no start when %s', async (name) => {

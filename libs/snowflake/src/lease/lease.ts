@@ -77,7 +77,7 @@ export class Lease {
 
   /** Stops waiting for the store, for good. What it has on record is left to expire. */
   abandon(): void {
-    this.#ledger.giveUp();
+    this.#ledger.abandon();
   }
 
   protected async createHolder(token: string): Promise<Holder> {

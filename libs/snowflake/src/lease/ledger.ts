@@ -86,8 +86,8 @@ export class Ledger {
     return this.#client.compareAndSet(write);
   }
 
-  giveUp(): void {
-    this.#client.giveUp();
+  abandon(): void {
+    this.#client.abandon();
   }
 
   close(): Promise<void> {

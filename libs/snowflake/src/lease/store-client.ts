@@ -9,7 +9,7 @@ import type { LeaseStore, StoreSnapshot, StoreConnection, StoreWrite } from './s
  */
 export const REQUEST_TIMEOUT_MS = 3000;
 const SHORT_OUTAGE_MS = 45_000;
-const GAVE_UP = 'no answer before the generator closed';
+const ABANDONED = 'no answer before the generator closed';
 
 type Send<T> = (connection: StoreConnection) => Promise<T>;
 
@@ -43,7 +43,7 @@ export class StoreClient {
   readonly #store: LeaseStore;
   readonly #host: Host;
   readonly #shared: Shared;
-  #hasGivenUp = false;
+  #isAbandoned = false;
   #stopWaiting: (() => void) | undefined;
 
   constructor(store: LeaseStore, host: Host) {
@@ -71,8 +71,8 @@ export class StoreClient {
   }
 
   /** Fails the request that is under way, and every later one. */
-  giveUp(): void {
-    this.#hasGivenUp = true;
+  abandon(): void {
+    this.#isAbandoned = true;
     this.#stopWaiting?.();
   }
 
@@ -105,7 +105,7 @@ export class StoreClient {
 
   async #send<T>(line: Line, send: Send<T>, limitMs: number): Promise<T> {
     if (line.failure) throw line.failure;
-    if (this.#hasGivenUp) throw storeError(this.#store, new Error(GAVE_UP));
+    if (this.#isAbandoned) throw storeError(this.#store, new Error(ABANDONED));
     try {
       await this.#ready(line.connection);
       return await this.#within(limitMs, send(line.connection));
@@ -148,7 +148,7 @@ export class StoreClient {
       );
       this.#stopWaiting = () => {
         cancel();
-        reject(new Error(GAVE_UP));
+        reject(new Error(ABANDONED));
       };
       work.then(resolve, reject).finally(cancel);
     });
