@@ -1,5 +1,5 @@
 import { afterAll, beforeAll } from '@jest/globals';
-import { startMysql } from '../support/mysql.js';
+import { type MysqlSettings, startMysql } from '../support/mysql.js';
 import { startPostgres } from '../support/postgres.js';
 
 /** TypeORM's `type`. On one MariaDB server, `mariadb` uses RETURNING and `mysql` does not. */
@@ -11,23 +11,32 @@ export const SERVERS = [
   { program: 'mariadb-server', dialects: ['mariadb', 'mysql'] },
 ] as const;
 
+/** Each server as it comes, and MySQL's also with no strict mode, which is the default on RDS. */
+export const SERVER_MODES = SERVERS.flatMap(({ program, dialects: [dialect] }) => {
+  const usual = { program, dialect, name: program as string, settings: {} as MysqlSettings };
+  const lax = { ...usual, name: `${program} with no strict mode`, settings: { 'sql-mode': '' } };
+  return dialect === 'postgres' ? [usual] : [usual, lax];
+});
+
 const QUICK_INNODB = { 'innodb-flush-log-at-trx-commit': 0, 'innodb-file-per-table': 0 };
 
 const START = {
   postgresql: () => startPostgres({ fsync: 'off' }),
-  'mysql-server': () => startMysql('mysql-server', { ...QUICK_INNODB, 'sync-binlog': 0 }),
-  'mariadb-server': () =>
+  'mysql-server': (settings: MysqlSettings) =>
+    startMysql('mysql-server', { ...QUICK_INNODB, 'sync-binlog': 0, ...settings }),
+  'mariadb-server': (settings: MysqlSettings) =>
     startMysql('mariadb-server', {
       ...QUICK_INNODB,
       'debug-no-sync': 1,
       'character-set-server': 'utf8mb4',
+      ...settings,
     }),
 };
 
 /** One server for the enclosing `describe`. The result makes an empty database and gives its URL. */
-export function useDatabases(program: keyof typeof START) {
+export function useDatabases(program: keyof typeof START, settings: MysqlSettings = {}) {
   let server: { createDatabase(): Promise<string>; stop(): Promise<unknown> };
-  beforeAll(async () => void (server = await START[program]()));
+  beforeAll(async () => void (server = await START[program](settings)));
   afterAll(() => server.stop());
   return () => server.createDatabase();
 }

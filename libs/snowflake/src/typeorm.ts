@@ -5,4 +5,4 @@ export {
   type SnowflakeColumnOptions,
   SnowflakeId,
   type SnowflakeIdOptions,
-} from './typeorm/columns/snowflake-column.js';
+} from './typeorm/snowflake-column.js';

@@ -58,6 +58,7 @@ async function* yielding(...chunks: unknown[]) {
 
 const cached = { id: ID, items: [{ id: ID }] };
 let idle: Readable;
+const DEEP = `${'['.repeat(1500)}${']'.repeat(1500)}`;
 
 type Case = [name: string, handler: () => unknown, text: string, type?: string];
 // prettier-ignore
@@ -74,6 +75,7 @@ const BODIES: Case[] = [
   ['a nested buffer', () => ({ id: ID, b: Buffer.from('a') }), `{"id":"${TEXT}","b":{"type":"Buffer","data":[97]}}`],
   ['a frozen object', () => Object.freeze([Object.freeze({ id: ID })]), `[${ROW}]`],
   ['a cached object', () => cached, `{"id":"${TEXT}","items":[${ROW}]}`],
+  ['1,500 levels with no bigint', () => JSON.parse(DEEP), DEEP],
   ['a file', () => new StreamableFile(Buffer.from('bytes')), 'bytes', 'application/octet-stream'],
 ];
 // prettier-ignore

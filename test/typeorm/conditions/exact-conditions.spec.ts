@@ -25,7 +25,7 @@ import {
   VirtualColumn,
 } from 'typeorm';
 import { describeWith } from '../../support/describe-with.js';
-import { SERVERS, useDatabases } from '../databases.js';
+import { SERVER_MODES, useDatabases } from '../databases.js';
 import { all, anId, any, type Condition, conditions, IDS, not } from './model.js';
 
 // For a long run: CONDITION_RUNS=3000 npm run jest -- test/typeorm/conditions
@@ -105,10 +105,9 @@ const numbers = (rows: { n: number }[]) => rows.map(({ n }) => n).sort((a, b) =>
 const rowsWhere = (holds: (row: Row) => unknown) => numbers(ROWS.filter(holds));
 const matching = (where: Where) => rowsWhere((row) => truthOf(where, row));
 
-for (const { program, dialects } of SERVERS) {
-  describeWith(program)(`conditions on ${program}`, () => {
-    const createDatabase = useDatabases(program);
-    const [dialect] = dialects;
+for (const { program, dialect, name: server, settings } of SERVER_MODES) {
+  describeWith(program)(`conditions on ${server}`, () => {
+    const createDatabase = useDatabases(program, settings);
     const strays = dialect === 'postgres' ? [null, undefined] : [null, undefined, true, false];
     const condition = conditions(strays);
     const wheres = (paths: string[], maxLength = 2) => {

@@ -98,6 +98,8 @@ export const failures: Cases = {
     }).initialize();
     const undo = useGenerator(c.generator, remote);
     try {
+      // On MySQL, the first insert asks how wide the table's columns are.
+      await remote.manager.remove(await remote.manager.save(new c.Invoice()));
       const row: any = {};
       proxy.set('mute');
       const failed = remote.manager.insert(c.Invoice, row).catch((error) => error);

@@ -3,7 +3,16 @@ import { afterAll, afterEach, beforeAll, describe, expect, it, jest } from '@jes
 import { parseJson } from 'nestjs-snowflake-id/core';
 import { SnowflakeId } from 'nestjs-snowflake-id/typeorm';
 import pg from 'pg';
-import { Column, DataSource, Entity, EntityManager, PrimaryColumn, VirtualColumn } from 'typeorm';
+import {
+  Column,
+  DataSource,
+  Entity,
+  EntityManager,
+  PrimaryColumn,
+  ViewColumn,
+  ViewEntity,
+  VirtualColumn,
+} from 'typeorm';
 import { describeWith } from '../../support/describe-with.js';
 import { SERVERS, useDatabases } from '../databases.js';
 
@@ -40,13 +49,18 @@ for (const { program, type } of CASES) {
       @VirtualColumn('json', { query: () => aggregate }) all!: string[];
     }
 
+    @ViewEntity('digest', { expression: aggregate })
+    class Digest {
+      @ViewColumn() j!: string[];
+    }
+
     const createDatabase = useDatabases(program);
     const opened: DataSource[] = [];
     let url: string;
     let db: DataSource;
 
     async function open(more: object = {}) {
-      const options = { type, url, entities: [Doc, Audit], ...more };
+      const options = { type, url, entities: [Doc, Audit, Digest], ...more };
       opened.push(await new DataSource(options as any).initialize());
       return opened.at(-1)!;
     }
@@ -62,7 +76,7 @@ for (const { program, type } of CASES) {
 
     beforeAll(async () => {
       url = await createDatabase();
-      db = await open({ entities: [Doc], synchronize: true });
+      db = await open({ entities: [Doc, Digest], synchronize: true });
       await db.query(`INSERT INTO doc (id) VALUES (${IDS.join('), (')})`);
       await db.query('CREATE TABLE audit (id int, created_by bigint, score double precision)');
       await db.query(
@@ -90,7 +104,13 @@ for (const { program, type } of CASES) {
         expect((await load()).all).toEqual(IDS);
       });
 
-      it("keeps each ID's digits in a view, whose JSON may count as stored", async () => {
+      it('has them in a view entity', async () => {
+        const digests = db.createQueryBuilder(Digest, 'd');
+        const found = [await digests.getOne(), await digests.select('d.j', 'j').getRawOne()];
+        expect(found.map(({ j }) => parsed(j))).toEqual([IDS, IDS]);
+      });
+
+      it("keeps each ID's digits in raw SQL on a view, whose JSON may count as stored", async () => {
         await db.query(`CREATE VIEW summary AS ${aggregate}`);
         const ids = parsed(await first('SELECT j FROM summary')) as unknown[];
         expect(ids.map(String)).toEqual(IDS);
@@ -176,6 +196,22 @@ for (const { program, type } of CASES) {
         pg.types.setTypeParser(114, own);
         const read = await first(sql).finally(() => pg.types.setTypeParser(114, original));
         expect(read).toBe(`own ${ID}`);
+      });
+
+      it('judges a parser by what it does, and not by its name', async () => {
+        const reading = async (parser: (text: string) => unknown, value: string) => {
+          const getTypeParser = (oid: number) =>
+            [114, 199].includes(oid) ? parser : pg.types.getTypeParser(oid);
+          return first(`SELECT ${value} AS j`, await open({ extra: { types: { getTypeParser } } }));
+        };
+        const object = `json_build_object('id', ${ID}, 'say', '"\\')`;
+        const parse = (text: string) => `own ${text.length}`;
+        expect(await reading(parse.bind(null), `to_json(${ID})`)).toBe('own 19');
+        const minified = (text: string) => pg.types.getTypeParser(199 as number)(text);
+        expect(await reading(minified, `ARRAY[${object}]`)).toEqual([{ id: ID, say: '"\\' }]);
+        const reviving = (text: string) =>
+          JSON.parse(text, (key, it) => (key === 'say' ? 'revived' : it));
+        expect(await reading(reviving, object)).toEqual({ id: ID, say: 'revived' });
       });
     } else {
       it("keeps the app's own typeCast, and serves what that leaves to the driver", async () => {

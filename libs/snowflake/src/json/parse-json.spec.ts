@@ -17,6 +17,14 @@ it.each<[string, unknown]>([
   expect(parseJson(text)).toEqual(value);
 });
 
+it('reads bytes as UTF-8', () => {
+  const bytes = Buffer.from(`["é", ${ID}]`);
+  expect([parseJson(bytes), parseJson(new Uint8Array(bytes))]).toEqual([
+    ['é', ID],
+    ['é', ID],
+  ]);
+});
+
 it.each(['', `0${ID}`, `{${ID} : 1}`, `[${ID}`, `"${ID}`, `+${ID}`, `${ID} ${ID}`])(
   'refuses %p as JSON.parse does',
   (text) => expect(() => parseJson(text)).toThrow(SyntaxError),

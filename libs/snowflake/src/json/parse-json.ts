@@ -3,19 +3,20 @@ import { MAX_ID } from '../id/to-id.js';
 /** Says whether a whole number of 16 to 19 digits is to become a string. */
 export type QuoteRule = (digits: string) => boolean;
 
-/** Most JSON has no long number outside quotes, and this finds that out quickly. */
-const LONG_NUMBER = /[^"\d]\d{16}|^\d{16}/;
-/**
- * An escape, a quote, or a long number that has no sign, fraction or exponent and is not a key.
- * Strings are not matched whole, because a very long one would overflow the engine's stack.
- */
-const TOKEN = /\\.|"|(?<![\d.eE+-])[1-9]\d{15,18}(?![\d.eE]|\s*:)/g;
+/** A long number that has no sign, fraction or exponent, and is not a key. It may be in a string. */
+const LONG_NUMBER = /(?<![\d.eE+"-])[1-9]\d{15,18}(?![\d.eE]|\s*:)/g;
+/** Most JSON has no long number outside quotes, and this finds that out faster. */
+const MAY_HAVE_ONE = /[^"\d]\d{16}|^\d{16}/;
 
 /**
  * Like `JSON.parse`, but a whole number from 2^53 to 2^63 − 1 becomes a string, so that no ID is
- * rounded.
+ * rounded. Bytes are read as UTF-8.
+ *
+ * @example
+ * parseJson('{"id":1808480519873105921}'); // { id: '1808480519873105921' }
  */
-export function parseJson(text: string): unknown {
+export function parseJson(json: string | Uint8Array): unknown {
+  const text = ArrayBuffer.isView(json) ? new TextDecoder().decode(json) : json;
   return JSON.parse(quoteNumbers(text, isLargeId));
 }
 
@@ -28,12 +29,26 @@ export function losesDigits(digits: string): boolean {
   return isLargeId(digits) && String(Number(digits)) !== digits;
 }
 
+/** Strings are followed only as far as the last number that matters, and nothing else is copied. */
 export function quoteNumbers(json: string, shouldQuote: QuoteRule): string {
-  if (!LONG_NUMBER.test(json)) return json;
-  let inString = false;
-  return json.replace(TOKEN, (token) => {
-    if (token === '"') inString = !inString;
-    else if (!inString && token[0] !== '\\' && shouldQuote(token)) return `"${token}"`;
-    return token;
+  if (!MAY_HAVE_ONE.test(json)) return json;
+  let nextString = json.indexOf('"');
+  let endOfString = 0;
+  return json.replace(LONG_NUMBER, (digits, at: number) => {
+    if (at < endOfString || !shouldQuote(digits)) return digits;
+    while (nextString >= 0 && nextString < at) {
+      endOfString = closingQuote(json, nextString);
+      nextString = json.indexOf('"', endOfString + 1);
+    }
+    return at < endOfString ? digits : `"${digits}"`;
   });
+}
+
+function closingQuote(json: string, opening: number): number {
+  for (let at = json.indexOf('"', opening + 1); at >= 0; at = json.indexOf('"', at + 1)) {
+    let backslashes = 0;
+    while (json[at - 1 - backslashes] === '\\') backslashes++;
+    if (backslashes % 2 === 0) return at;
+  }
+  return json.length;
 }

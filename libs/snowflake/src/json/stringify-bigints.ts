@@ -16,7 +16,22 @@ type Path = object[];
  * call a `toJSON` twice, and an app's own serializer may write a bigint as a number and not throw.
  */
 export function stringifyBigints(value: unknown): unknown {
-  return convert(value, '', []);
+  const path: Path = [];
+  try {
+    return convert(value, '', path);
+  } catch (error) {
+    if (path.length === MAX_DEPTH && isJsonAlready(value)) return value;
+    throw error;
+  }
+}
+
+/** A value with no bigint may be as deep as `JSON.stringify` allows. */
+function isJsonAlready(value: unknown): boolean {
+  try {
+    return Boolean(JSON.stringify(value));
+  } catch {
+    return false;
+  }
 }
 
 function convert(value: unknown, key: string | number, path: Path): unknown {

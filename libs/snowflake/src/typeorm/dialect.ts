@@ -1,5 +1,15 @@
 import type { DataSource, EntityMetadata } from 'typeorm';
 
+/** An entity's metadata, a manager, a query builder or a driver. */
+export interface HasDataSource {
+  connection: DataSource;
+}
+
+/** TypeORM 1 calls it `dataSource`, but only the deprecated name works in 0.3 as well. */
+export function dataSourceOf({ connection }: HasDataSource): DataSource {
+  return connection;
+}
+
 export function isPostgres({ options }: DataSource): boolean {
   return options.type === 'postgres';
 }
@@ -10,8 +20,9 @@ export function isMysql({ options }: DataSource): boolean {
 }
 
 /** The table's name as SQL, with its schema or database if the entity gives one. */
-export function quotedTable({ tablePath, connection: { driver } }: EntityMetadata): string {
-  return tablePath
+export function quotedTable(metadata: EntityMetadata): string {
+  const { driver } = dataSourceOf(metadata);
+  return metadata.tablePath
     .split('.')
     .map((part) => driver.escape(part))
     .join('.');

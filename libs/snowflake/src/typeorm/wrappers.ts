@@ -5,8 +5,8 @@ import {
   QueryBuilder,
   RelationQueryBuilder,
   SelectQueryBuilder,
+  UpdateQueryBuilder,
 } from 'typeorm';
-import { MysqlDriver } from 'typeorm/driver/mysql/MysqlDriver.js';
 import { EntityMetadataValidator } from 'typeorm/metadata-builder/EntityMetadataValidator.js';
 import { ColumnMetadata } from 'typeorm/metadata/ColumnMetadata.js';
 import { SubjectExecutor } from 'typeorm/persistence/SubjectExecutor.js';
@@ -15,18 +15,22 @@ import { RawSqlResultsToEntityTransformer } from 'typeorm/query-builder/transfor
 import { BaseQueryRunner } from 'typeorm/query-runner/BaseQueryRunner.js';
 import { RdbmsSchemaBuilder } from 'typeorm/schema-builder/RdbmsSchemaBuilder.js';
 import { SnowflakeError } from '../id/error.js';
-import { aroundHash, aroundValidation } from './columns/metadata.wrapper.js';
+import { aroundHash } from './columns/hash.wrapper.js';
 import { aroundCriteria, aroundQuote } from './conditions/criteria.wrapper.js';
-import { aroundBinding, aroundColumnNames } from './conditions/parameters.wrapper.js';
+import { aroundColumnNames } from './conditions/mark.wrapper.js';
 import { aroundBuilderWhere, aroundFindWhere, aroundLink } from './conditions/where.wrapper.js';
 import { aroundEntityUpdate, aroundInsert } from './inserts/insert.wrapper.js';
 import { aroundPlan, aroundSave } from './inserts/save.wrapper.js';
+import { aroundValidation } from './metadata.wrapper.js';
+import { aroundAggregate } from './reading/aggregate.wrapper.js';
+import { aroundViewRows } from './reading/rows.wrapper.js';
 import { aroundBuild, aroundSynchronize } from './schema/synchronize.wrapper.js';
+import { aroundUpdate } from './statements/update.wrapper.js';
 
 /*
  * No public extension point of TypeORM sees every insert: listeners miss plain objects, and
  * subscribers can be switched off. So these methods are wrapped, and docs/architecture.md says what
- * each wrapper buys. They change no query of an entity that has no Snowflake column.
+ * each wrapper buys.
  */
 const WRAPPERS = [
   [EntityMetadataValidator, 'validateMany', aroundValidation],
@@ -37,15 +41,20 @@ const WRAPPERS = [
   [SubjectExecutor, 'execute', aroundSave],
   [InsertQueryBuilder, 'execute', aroundInsert],
   [ReturningResultsEntityUpdator, 'insert', aroundEntityUpdate],
+  [UpdateQueryBuilder, 'execute', aroundUpdate],
+  [EntityManager, 'minimum', aroundAggregate],
+  [EntityManager, 'maximum', aroundAggregate],
+  [EntityManager, 'sum', aroundAggregate],
+  [EntityManager, 'average', aroundAggregate],
   [EntityManager, 'update', aroundCriteria],
   [EntityManager, 'delete', aroundCriteria],
   [EntityManager, 'softDelete', aroundCriteria],
   [EntityManager, 'restore', aroundCriteria],
   [EntityNotFoundError, 'stringifyCriteria', aroundQuote],
+  [SelectQueryBuilder, 'loadRawResults', aroundViewRows],
   [SelectQueryBuilder, 'buildWhere', aroundFindWhere],
   [QueryBuilder, 'getPredicates', aroundBuilderWhere],
   [QueryBuilder, 'replacePropertyNamesForTheWholeQuery', aroundColumnNames],
-  [MysqlDriver, 'escapeQueryWithParameters', aroundBinding],
   [RelationQueryBuilder, 'set', aroundLink],
   [RelationQueryBuilder, 'remove', aroundLink],
   [RelationQueryBuilder, 'addAndRemove', aroundLink],

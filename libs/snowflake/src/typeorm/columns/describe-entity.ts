@@ -1,5 +1,6 @@
 import { type EntityMetadata, getMetadataArgsStorage } from 'typeorm';
 import { SnowflakeError } from '../../id/error.js';
+import { dataSourceOf } from '../dialect.js';
 import type { ColumnMetadata, IdColumn, SnowflakeEntity } from './id-columns.js';
 import { specOf } from './id-transformer.js';
 import type { IdType } from './id-value.js';
@@ -19,8 +20,7 @@ export function describeEntity(metadata: EntityMetadata): SnowflakeEntity | unde
       !borrowsId(column) &&
       !belongsToSubclass(column, metadata),
   );
-  // TypeORM 0.3 and 1.x both have the DataSource under the name `connection`.
-  const dataSource = metadata.connection;
+  const dataSource = dataSourceOf(metadata);
   const canReturn = dataSource.driver.isReturningSqlSupported('insert');
   return { dataSource, metadata, canReturn, columns, generated };
 }

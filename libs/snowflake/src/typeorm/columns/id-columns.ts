@@ -1,4 +1,5 @@
-import type { DataSource, EntityMetadata, ObjectLiteral } from 'typeorm';
+import type { DataSource, Driver, EntityMetadata, ObjectLiteral } from 'typeorm';
+import type { QueryExpressionMap } from 'typeorm/query-builder/QueryExpressionMap.js';
 import { processWide } from '../../generator/process-wide.js';
 import { SnowflakeError } from '../../id/error.js';
 import type { Layout } from '../../id/layout.js';
@@ -31,6 +32,14 @@ export const snowflakeEntities = processWide(
   'entities',
   new WeakMap<EntityMetadata, SnowflakeEntity>(),
 );
+
+/** The drivers of the DataSources that have such an entity. */
+export const guardedDrivers = processWide('drivers', new WeakSet<Driver>());
+
+/** The entity that a query builder reads or writes, if it has a Snowflake column. */
+export function mainTableOf({ mainAlias }: QueryExpressionMap): SnowflakeEntity | undefined {
+  return mainAlias?.hasMetadata ? snowflakeEntities.get(mainAlias.metadata) : undefined;
+}
 
 /** Refuses a `number` property unless every ID of the layout fits in it. */
 export function checkFits(id: IdColumn | undefined, layout: Layout): void {

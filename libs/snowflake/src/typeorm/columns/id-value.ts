@@ -47,7 +47,7 @@ export function fromBigInt(type: IdType, id: bigint, owner: string): IdValue {
 export function checkMysqlReadsExactly(value: unknown, unsigned: boolean, owner: string): void {
   if (typeof value !== 'string' && typeof value !== 'number') return;
   const text = String(value).trim();
-  // This may be a pattern for Like(). In any other condition, parameters.wrapper.ts refuses it.
+  // This may be a pattern for Like(). In any other condition, conditions/marks.ts refuses it.
   if (text.includes('%')) return;
   const wrapToColumn = (id: bigint): bigint =>
     unsigned ? BigInt.asUintN(64, id) : BigInt.asIntN(64, id);

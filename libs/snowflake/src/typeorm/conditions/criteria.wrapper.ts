@@ -1,5 +1,4 @@
 import type { EntityManager, EntityTarget, ObjectLiteral } from 'typeorm';
-import { snowflakeEntities } from '../columns/id-columns.js';
 
 type Write = (
   this: EntityManager,
@@ -12,14 +11,10 @@ type Quote = (this: unknown, criteria: unknown) => string;
 /**
  * Turns a bare bigint into text for `delete(id)`, `update(id, …)`, `softDelete` and `restore`.
  * TypeORM would read the bigint as an empty condition. Up to 0.3.30 that matches every row, and
- * later releases refuse it.
+ * later releases refuse it. This covers every entity, since our pipe hands out bigints for any.
  */
 export function aroundCriteria(write: Write): Write {
   return function (target, criteria, ...rest) {
-    const { connection: dataSource } = this;
-    const ours =
-      dataSource.hasMetadata(target) && snowflakeEntities.has(dataSource.getMetadata(target));
-    if (!ours) return write.call(this, target, criteria, ...rest);
     // Some releases would throw our error for a rounded number at once. Callers expect a rejected
     // promise.
     return new Promise((resolve) => resolve(write.call(this, target, asText(criteria), ...rest)));

@@ -1,7 +1,7 @@
 import { type EntityMetadata, InstanceChecker, type ObjectLiteral } from 'typeorm';
 import type { QueryExpressionMap } from 'typeorm/query-builder/QueryExpressionMap.js';
 import { SnowflakeError } from '../../id/error.js';
-import { snowflakeEntities } from '../columns/id-columns.js';
+import { mainTableOf, snowflakeEntities } from '../columns/id-columns.js';
 import { specOf } from '../columns/id-transformer.js';
 import { asType } from '../columns/id-value.js';
 
@@ -35,10 +35,8 @@ export function aroundFindWhere(build: BuildWhere): BuildWhere {
 /** Checks the `where()` of a query builder. */
 export function aroundBuilderWhere(getPredicates: GetPredicates): GetPredicates {
   return function (where) {
-    const alias = this.expressionMap.mainAlias;
-    if (alias?.hasMetadata && snowflakeEntities.has(alias.metadata)) {
-      refuseBareId(where, alias.metadata);
-    }
+    const table = mainTableOf(this.expressionMap);
+    if (table) refuseBareId(where, table.metadata);
     return getPredicates.call(this, where);
   };
 }

@@ -1,7 +1,7 @@
 import type { QueryExpressionMap } from 'typeorm/query-builder/QueryExpressionMap.js';
 import { SnowflakeError } from '../../id/error.js';
 import type { ColumnMetadata } from '../columns/id-columns.js';
-import { isMysql } from '../dialect.js';
+import { dataSourceOf, isMysql } from '../dialect.js';
 import type { Conflict } from './insertion.js';
 
 /** Reads the ON CONFLICT clause of an insert, if it has one. */
@@ -14,7 +14,7 @@ export function conflictOf(query: QueryExpressionMap, rowCount: number): Conflic
   const { indexPredicate, skipUpdateIfNoValuesChanged, overwriteCondition } = query.onUpdate ?? {};
   const columns = targetOf(query);
   // On MySQL, TypeORM ignores the options that skip rows.
-  if (isMysql(query.mainAlias!.metadata.connection)) return { updates: true, columns };
+  if (isMysql(dataSourceOf(query.mainAlias!.metadata))) return { updates: true, columns };
   const updatesOnlySome =
     skipUpdateIfNoValuesChanged ||
     overwriteCondition?.length ||

@@ -1,6 +1,7 @@
 import type { InsertResult, ObjectLiteral } from 'typeorm';
 import type { QueryExpressionMap } from 'typeorm/query-builder/QueryExpressionMap.js';
-import { idsOf, setIds, type SnowflakeEntity, snowflakeEntities } from '../columns/id-columns.js';
+import { idsOf, mainTableOf, setIds, type SnowflakeEntity } from '../columns/id-columns.js';
+import { checkColumnsHold } from '../statements/narrow-columns.js';
 import {
   assignIds,
   type Cell,
@@ -28,9 +29,8 @@ const insertions = new Map<QueryExpressionMap, Insertion>();
 /** Every insert ends here: `insert()`, `upsert()`, the query builder, and `save()` too. */
 export function aroundInsert(execute: Execute): Execute {
   return function () {
-    const alias = this.expressionMap.mainAlias;
-    const table = alias?.hasMetadata ? snowflakeEntities.get(alias.metadata) : undefined;
-    return table?.generated.length ? insertWithIds(this, table, execute) : execute.call(this);
+    const table = mainTableOf(this.expressionMap);
+    return table ? insertWithIds(this, table, execute) : execute.call(this);
   };
 }
 
@@ -42,6 +42,10 @@ async function insertWithIds(
   const query = builder.expressionMap;
   if (query.insertFromSelect) {
     checkSelectSuppliesIds(query, table);
+    return execute.call(builder);
+  }
+  if (table.generated.length === 0) {
+    await checkColumnsHold(table, builder.getValueSets(), builder.queryRunner);
     return execute.call(builder);
   }
   const { borrow, giveBack } = startBorrowing();
@@ -73,6 +77,7 @@ async function insertRows(
   const restore = adaptStatement(builder, insertion);
   insertions.set(query, insertion);
   try {
+    await checkColumnsHold(table, entities, builder.queryRunner);
     const result = await execute.call(builder);
     // With `reload: false`, TypeORM skips `aroundEntityUpdate`, which would have marked them.
     if (!query.updateEntity) markStored(table, entities);
@@ -120,7 +125,7 @@ function countedInsertion(
   { expressionMap }: Updator,
   entities: ObjectLiteral[],
 ): Insertion | undefined {
-  const table = snowflakeEntities.get(expressionMap.mainAlias!.metadata);
+  const table = mainTableOf(expressionMap);
   if (!table || table.canReturn || !countedId(table)) return undefined;
   return { table, entities, assigned: [], conflict: undefined, uncertain: false, tieBreakers: [] };
 }

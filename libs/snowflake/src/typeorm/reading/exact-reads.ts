@@ -1,20 +1,17 @@
 import type { DataSource, Driver } from 'typeorm';
-import { processWide } from '../../generator/process-wide.js';
 import { isMysql, isPostgres } from '../dialect.js';
 import { checkHydration } from './hydration.js';
 import { type MysqlConnection, parseMysqlJson } from './mysql-json.js';
 import { parsePostgresJson, type PostgresClient, type PostgresDriver } from './postgres-json.js';
 
-/** The drivers and connections that are done. A DataSource can be started more than once. */
-const adapted = processWide('exactReads', new WeakSet<object>());
+const adapted = new WeakSet<object>();
 
 /**
  * Keeps IDs exact where they arrive outside a Snowflake column: in JSON, and in `number`
- * properties. Only this DataSource's own driver and connections are changed.
+ * properties.
  */
 export function readIdsExactly(dataSource: DataSource): void {
   const { driver } = dataSource;
-  if (!isNew(driver)) return;
   checkHydration(dataSource);
   if (isMysql(dataSource)) {
     onConnection(driver, (connection: MysqlConnection) => {

@@ -30,9 +30,10 @@ function checkFitsNumber(text: string, { entityMetadata, propertyPath }: ColumnM
 }
 
 function quoteIds(text: string, column: ColumnMetadata): string {
-  const quoted = quoteNumbers(text, column.isVirtualProperty ? isLargeId : losesDigits);
+  const isComputed = column.isVirtualProperty || column.entityMetadata.tableType === 'view';
+  const quoted = quoteNumbers(text, isComputed ? isLargeId : losesDigits);
   try {
-    if (quoted !== text) JSON.parse(text);
+    if (quoted !== text && column.type === 'json') JSON.parse(text);
     return quoted;
   } catch {
     // The value is a JSON string that mysql2 has already parsed, so it is plain text.

@@ -1,5 +1,6 @@
 import type { EventEmitter } from 'node:events';
-import { isLargeId, losesDigits, quoteNumbers } from '../../json/parse-json.js';
+import { quoteNumbers } from '../../json/parse-json.js';
+import { ruleFor } from './computed-json.js';
 
 type TypeCast = (cell: Cell, next: () => unknown) => unknown;
 
@@ -42,7 +43,7 @@ export function parseMysqlJson(connection: MysqlConnection): void {
     return query.on('fields', (fields: Field[] = []) => {
       const json = fields.filter((it) => it.columnType === JSON_TYPE || isMarkedJson(it));
       if (json.length === 0 || !wouldRound(query, json[0])) return;
-      const ours = typeCastFor(json);
+      const ours = typeCastFor(json, connection);
       const first = (own ??= query.options.typeCast);
       query.options.typeCast =
         typeof first === 'function' ? (cell, next) => first(cell, () => ours(cell, next)) : ours;
@@ -57,14 +58,14 @@ function wouldRound({ options }: Query, field: Field): boolean {
   return !isExact && !options.jsonStrings && options.typeCast !== false;
 }
 
-function typeCastFor(json: Field[]): TypeCast {
-  const readers = new Map(json.map((field) => [field.name, readerOf(field)]));
+function typeCastFor(json: Field[], connection: object): TypeCast {
+  const readers = new Map(json.map((field) => [field.name, readerOf(field, connection)]));
   return (cell, next) =>
     cell.type === 'JSON' || isMarkedJson(cell) ? readers.get(cell.name)!(cell) : next();
 }
 
-function readerOf(field: Field): (cell: Cell) => unknown {
-  const rule = field.schema ? losesDigits : isLargeId;
+function readerOf(field: Field, connection: object): (cell: Cell) => unknown {
+  const rule = ruleFor(connection, field.name, field.schema !== '');
   // As mysql2 does, read bytes as UTF-8. Under the name 'utf8', older releases print a warning.
   const encoding = isMarkedJson(field) && field.encoding !== 'binary' ? field.encoding : 'utf-8';
   return (cell) => JSON.parse(quoteNumbers(cell.string(encoding) ?? 'null', rule));

@@ -1,7 +1,7 @@
 import type { QueryRunner, Table, TableColumn } from 'typeorm';
 import { SnowflakeError } from '../../id/error.js';
 import type { ColumnMetadata, SnowflakeEntity } from '../columns/id-columns.js';
-import { isMysql, isPostgres, quotedTable } from '../dialect.js';
+import { dataSourceOf, isMysql, isPostgres, quotedTable } from '../dialect.js';
 
 /** An entity, and its table as the database has it now. */
 interface Existing {
@@ -25,7 +25,7 @@ export async function checkKeysSurvive(
   queryRunner: QueryRunner,
   writesMigration: boolean,
 ): Promise<void> {
-  const { connection: dataSource } = queryRunner.manager;
+  const dataSource = dataSourceOf(queryRunner.manager);
   // On SQLite, TypeORM copies the table with its values.
   if (!isPostgres(dataSource) && !isMysql(dataSource)) return;
   const losses: string[] = [];

@@ -1,6 +1,6 @@
 import type { EntityMetadata, QueryRunner, Table } from 'typeorm';
 import { snowflakeEntities } from '../columns/id-columns.js';
-import { isPostgres } from '../dialect.js';
+import { dataSourceOf, isPostgres } from '../dialect.js';
 import { defaultsToNextId } from '../inserts/next-id.js';
 import { checkKeysSurvive } from './check-schema.js';
 import { installNextId } from './install-next-id.js';
@@ -21,9 +21,10 @@ type Synchronize = (this: SchemaBuilder) => Promise<void>;
  */
 export function aroundBuild(build: Synchronize): Synchronize {
   return async function () {
-    const dataSource = this.entityToSyncMetadatas.find(({ columns }) =>
+    const metadata = this.entityToSyncMetadatas.find(({ columns }) =>
       columns.some((column) => defaultsToNextId({ column })),
-    )?.connection;
+    );
+    const dataSource = metadata && dataSourceOf(metadata);
     if (dataSource && isPostgres(dataSource)) await installNextId(dataSource);
     return build.call(this);
   };

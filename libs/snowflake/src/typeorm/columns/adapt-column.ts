@@ -1,65 +1,14 @@
-import type { DataSource, EntityMetadata, ObjectLiteral } from 'typeorm';
-import { readIdsExactly } from '../reading/exact-reads.js';
-import { checkShadowing } from './check-shadowing.js';
-import { describeEntity } from './describe-entity.js';
-import { type ColumnMetadata, type IdColumn, snowflakeEntities } from './id-columns.js';
+import type { DataSource, ObjectLiteral } from 'typeorm';
+import type { ColumnMetadata, IdColumn } from './id-columns.js';
 import { IdTransformer, specOf } from './id-transformer.js';
 import { asType } from './id-value.js';
-
-type Validate = (
-  this: unknown,
-  tables: EntityMetadata[],
-  driver: { connection?: DataSource },
-) => void;
-type Hash = (this: unknown, relation: EntityMetadata['relations'][0], ids: ObjectLiteral) => string;
-
-/**
- * Finds and prepares the Snowflake columns when TypeORM validates its entities, which is before any
- * migration or query.
- *
- * An earlier step would not do. Entities that TypeORM loads from a glob install the wrappers as
- * they load, and by then the earlier steps have begun.
- */
-export function aroundValidation(validate: Validate): Validate {
-  return function (tables, driver) {
-    validate.call(this, tables, driver);
-    // `tables` leaves out views, so the full list is read from the DataSource. The MongoDB driver
-    // has no `connection`, but it has no views either.
-    const entities = driver.connection?.entityMetadatas ?? tables;
-    checkShadowing(entities);
-    for (const metadata of entities) {
-      const entity = describeEntity(metadata);
-      if (!entity) continue;
-      snowflakeEntities.set(metadata, entity);
-      readIdsExactly(entity.dataSource);
-      for (const id of entity.columns) adapt(id, entity.dataSource);
-      for (const { column } of entity.generated) {
-        if (column.referencedColumn) preferOwnValue(column);
-      }
-    }
-  };
-}
-
-/** TypeORM matches relation IDs to entities with `JSON.stringify`, which throws on a bigint. */
-export function aroundHash(hash: Hash): Hash {
-  return function (relation, ids) {
-    const ours = snowflakeEntities.has(relation.entityMetadata);
-    return hash.call(this, relation, ours ? withoutBigInts(ids) : ids);
-  };
-}
-
-function withoutBigInts(ids: ObjectLiteral): ObjectLiteral {
-  const copy = { ...ids };
-  for (const key in copy) if (typeof copy[key] === 'bigint') copy[key] = String(copy[key]);
-  return copy;
-}
 
 /**
  * TypeORM compares IDs with `===`, so '123' and 123n would be different rows. It gets IDs from
  * users, from entities and from raw rows. These overrides convert them all to the property's type.
  * They change this one column object only.
  */
-function adapt({ column, type, owner }: IdColumn, dataSource: DataSource): void {
+export function adaptColumn({ column, type, owner }: IdColumn, dataSource: DataSource): void {
   const original = Object.getPrototypeOf(column) as typeof column;
   const typed = (value: unknown): unknown => asType(type, value, owner);
 
@@ -90,7 +39,7 @@ function adapt({ column, type, owner }: IdColumn, dataSource: DataSource): void 
  * If a key is part of a foreign key, TypeORM reads it from the related entity. That entity may be
  * new and have no key yet. So this makes TypeORM look at the entity's own property first.
  */
-function preferOwnValue(column: ColumnMetadata): void {
+export function preferOwnValue(column: ColumnMetadata): void {
   const original = Object.getPrototypeOf(column) as ColumnMetadata;
   const unrelated = Object.create(column, {
     referencedColumn: {},

@@ -1,9 +1,9 @@
 import { Column, type ColumnOptions, type ValueTransformer } from 'typeorm';
-import { SnowflakeError } from '../../id/error.js';
-import { installWrappers } from '../wrappers.js';
-import { IdTransformer } from './id-transformer.js';
-import type { IdType } from './id-value.js';
-import { declaredType, unknownType } from './property-type.js';
+import { SnowflakeError } from '../id/error.js';
+import { installWrappers } from './wrappers.js';
+import { IdTransformer } from './columns/id-transformer.js';
+import type { IdType } from './columns/id-value.js';
+import { declaredType, unknownType } from './columns/property-type.js';
 
 const FIXED_OPTIONS = ['transformer', 'array', 'insert', 'asExpression'] as const;
 

@@ -1,0 +1,47 @@
+import type { DataSource, EntityMetadata } from 'typeorm';
+import { adaptColumn, preferOwnValue } from './columns/adapt-column.js';
+import { checkShadowing } from './columns/check-shadowing.js';
+import { describeEntity } from './columns/describe-entity.js';
+import { guardedDrivers, snowflakeEntities } from './columns/id-columns.js';
+import { bindMarks } from './conditions/marks.js';
+import { dataSourceOf, type HasDataSource } from './dialect.js';
+import { readIdsExactly } from './reading/exact-reads.js';
+import { guardStatements } from './statements/guard-statements.js';
+
+type Validate = (this: unknown, tables: EntityMetadata[], driver: HasDataSource) => void;
+
+/**
+ * Finds and prepares the Snowflake columns when TypeORM validates its entities, which is before any
+ * migration or query.
+ *
+ * An earlier step would not do. Entities that TypeORM loads from a glob install the wrappers as
+ * they load, and by then the earlier steps have begun.
+ */
+export function aroundValidation(validate: Validate): Validate {
+  return function (tables, driver) {
+    validate.call(this, tables, driver);
+    // `tables` leaves out views, so the full list is read from the DataSource. The MongoDB driver
+    // does not name its DataSource, but it has no views either.
+    const entities = dataSourceOf(driver)?.entityMetadatas ?? tables;
+    checkShadowing(entities);
+    for (const metadata of entities) {
+      const entity = describeEntity(metadata);
+      if (!entity) continue;
+      snowflakeEntities.set(metadata, entity);
+      guard(entity.dataSource);
+      for (const id of entity.columns) adaptColumn(id, entity.dataSource);
+      for (const { column } of entity.generated) {
+        if (column.referencedColumn) preferOwnValue(column);
+      }
+    }
+  };
+}
+
+/** Changes only this DataSource's own driver. It does so once, though a DataSource can restart. */
+function guard(dataSource: DataSource): void {
+  if (guardedDrivers.has(dataSource.driver)) return;
+  guardedDrivers.add(dataSource.driver);
+  bindMarks(dataSource);
+  guardStatements(dataSource);
+  readIdsExactly(dataSource);
+}

@@ -1,0 +1,87 @@
+import type { ObjectLiteral, QueryRunner } from 'typeorm';
+import { SnowflakeError } from '../../id/error.js';
+import { MAX_ID } from '../../id/to-id.js';
+import type { IdColumn, SnowflakeEntity } from '../columns/id-columns.js';
+import { asType } from '../columns/id-value.js';
+import { isMysql, quotedTable } from '../dialect.js';
+import { ask } from './ask-mysql.js';
+
+/** The bits of a whole number that each type holds exactly, if it is signed. */
+const BITS: Record<string, number | undefined> = {
+  tinyint: 7,
+  smallint: 15,
+  mediumint: 23,
+  int: 31,
+  bigint: 63,
+  float: 24,
+  double: 53,
+};
+
+interface Narrow {
+  id: IdColumn;
+  type: string;
+  highest: bigint;
+}
+
+/** The ID columns of each table that cannot hold every ID. A wide table is asked about only once. */
+const narrowColumns = new WeakMap<SnowflakeEntity, Narrow[]>();
+
+/**
+ * Refuses an ID that is too large for its column, as in a table that has not been moved yet. With
+ * no strict `sql_mode`, or with `INSERT IGNORE`, MySQL would store the column's highest value.
+ */
+export async function checkColumnsHold(
+  table: SnowflakeEntity,
+  rows: ObjectLiteral[],
+  queryRunner: QueryRunner | undefined,
+): Promise<void> {
+  if (!isMysql(table.dataSource)) return;
+  const overflows = ({ id: { column, owner }, highest }: Narrow): boolean =>
+    rows.some((row) => {
+      const value = asType('bigint', column.getEntityValue(row), owner);
+      return typeof value === 'bigint' && value > highest;
+    });
+  if (narrowColumns.get(table)?.some(overflows) === false) return;
+
+  // Ask again before refusing, since the column may have been widened while the app ran.
+  const tooNarrow = (await readNarrowColumns(table, queryRunner)).find(overflows);
+  if (!tooNarrow) return;
+  const { id, type } = tooNarrow;
+  throw new SnowflakeError(
+    'INVALID_COLUMN',
+    `The column ${table.metadata.tableName}.${id.column.databaseName} is ${type}, which cannot ` +
+      `hold this ID of ${id.owner}. Nothing was stored. Make it a bigint first, as the page ` +
+      'docs/migrating.md of nestjs-snowflake-id shows.',
+  );
+}
+
+async function readNarrowColumns(
+  table: SnowflakeEntity,
+  given: QueryRunner | undefined,
+): Promise<Narrow[]> {
+  const runner = given ?? table.dataSource.createQueryRunner();
+  try {
+    const sql = `SHOW COLUMNS FROM ${quotedTable(table.metadata)}`;
+    const reply = await ask<{ Field: string; Type: string }[]>(await runner.connect(), sql);
+    // If the table is missing, the statement itself will say so.
+    if (reply instanceof Error) return [];
+    const types = new Map(reply.map(({ Field, Type }) => [Field.toLowerCase(), String(Type)]));
+    const narrow = table.columns.flatMap((id) => {
+      const type = types.get(id.column.databaseName.toLowerCase()) ?? 'bigint';
+      const highest = highestIn(type);
+      return highest < MAX_ID ? { id, type, highest } : [];
+    });
+    narrowColumns.set(table, narrow);
+    return narrow;
+  } finally {
+    if (!given) await runner.release();
+  }
+}
+
+/** `type` is as MySQL prints it: `int unsigned`, `decimal(10,0)` or `varchar(16)`. */
+function highestIn(type: string): bigint {
+  const [, name, length = '19', scale = '0'] = /^(\w+)(?:\((\d+)(?:,(\d+))?\))?/.exec(type)!;
+  const bits = BITS[name];
+  if (!bits) return 10n ** BigInt(Math.min(Number(length) - Number(scale), 19)) - 1n;
+  return 2n ** BigInt(/int.* unsigned/.test(type) ? bits + 1 : bits) - 1n;
+}
