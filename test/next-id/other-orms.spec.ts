@@ -1,11 +1,12 @@
 // The recipes of docs/sql.md.
-import { afterAll, beforeAll, beforeEach, expect, it } from '@jest/globals';
+import { afterAll, beforeAll, beforeEach, describe, expect, it } from '@jest/globals';
 import { BigIntType, EntitySchema, MikroORM } from '@mikro-orm/postgresql';
-import { sql } from 'drizzle-orm';
+import { relations, sql } from 'drizzle-orm';
 import { drizzle } from 'drizzle-orm/node-postgres';
 import { bigint, pgTable, text } from 'drizzle-orm/pg-core';
 import { type Generated, Kysely, PostgresDialect } from 'kysely';
-import { createGenerator, type IdGenerator } from 'nestjs-snowflake-id/core';
+import { jsonArrayFrom } from 'kysely/helpers/postgres';
+import { createGenerator, type IdGenerator, parseJson } from 'nestjs-snowflake-id/core';
 import { postgresStore } from 'nestjs-snowflake-id/postgres';
 import pg from 'pg';
 import { describeWith } from '../support/describe-with.js';
@@ -88,5 +89,64 @@ describeWith('postgresql')('other ORMs', () => {
     await orm.close();
     await expectStored(order.id, 'bigint', way);
     expect(drift).not.toMatch(way === 'app' ? /leases/ : /\w/);
+  });
+
+  describe('nested reads of rows with neighbouring IDs', () => {
+    const [userId, ...postIds] = Array.from(
+      { length: 11 },
+      (_, step) => 1808480519873105921n + BigInt(step),
+    );
+    const original = pg.types.getTypeParser(pg.types.builtins.JSON);
+
+    beforeAll(async () => {
+      pg.types.setTypeParser(pg.types.builtins.JSON, parseJson);
+      await query(
+        url,
+        `CREATE TABLE users AS SELECT ${userId} AS id;
+         CREATE TABLE posts AS SELECT unnest(ARRAY[${postIds.join()}]) AS id, ${userId} AS user_id`,
+      );
+    });
+    afterAll(() => pg.types.setTypeParser(pg.types.builtins.JSON, original));
+
+    it('are exact in Drizzle', async () => {
+      const id = (name: string) => bigint(name, { mode: 'bigint' });
+      const users = pgTable('users', { id: id('id') });
+      const posts = pgTable('posts', { id: id('id'), userId: id('user_id') });
+      const ofUsers = relations(users, ({ many }) => ({ posts: many(posts) }));
+      const ofPosts = relations(posts, ({ one }) => ({
+        user: one(users, { fields: [posts.userId], references: [users.id] }),
+      }));
+      const db = drizzle(url, { schema: { users, posts, ofUsers, ofPosts } });
+      const user = await db.query.users.findFirst({ with: { posts: { with: { user: true } } } });
+      await db.$client.end();
+      expect(user!.posts).toEqual(postIds.map((it) => ({ id: it, userId, user: { id: userId } })));
+    });
+
+    it('are exact in Kysely', async () => {
+      const db = new Kysely<{ users: { id: string }; posts: { id: string } }>({
+        dialect: new PostgresDialect({ pool: new pg.Pool({ connectionString: url }) }),
+      });
+      const user = await db
+        .selectFrom('users')
+        .select((from) => jsonArrayFrom(from.selectFrom('posts').select('id')).as('posts'))
+        .executeTakeFirstOrThrow();
+      await db.destroy();
+      expect(user.posts).toEqual(postIds.map((id) => ({ id: String(id) })));
+    });
+
+    it.each(['joined', 'select-in'] as const)(
+      'are exact in MikroORM, loaded %s',
+      async (strategy) => {
+        const id = () => ({ type: new BigIntType('bigint'), primary: true, autoincrement: false });
+        const posts = { kind: '1:m', entity: 'Posts', mappedBy: 'user' } as const;
+        const Users = new EntitySchema<any>({ name: 'Users', properties: { id: id(), posts } });
+        const user = { kind: 'm:1', entity: 'Users' } as const;
+        const Posts = new EntitySchema<any>({ name: 'Posts', properties: { id: id(), user } });
+        const orm = await MikroORM.init({ clientUrl: url, entities: [Users, Posts] });
+        const [found] = await orm.em.fork().findAll(Users, { populate: ['posts'], strategy });
+        await orm.close();
+        expect(found.posts.map((post: any) => post.id)).toEqual(postIds);
+      },
+    );
   });
 });

@@ -166,10 +166,10 @@ describeWith('postgresql')('installed in an app on Postgres', () => {
   async function expectExampleToRun(folder: string, main = 'out/main.js') {
     const DATABASE_URL = await postgres.createDatabase();
     const printed = await run(folder, ['node', main], { DATABASE_URL });
-    const { order, receipt, created, fetched } = JSON.parse(printed);
+    const { order, receipt, created, fetched, orders } = JSON.parse(printed);
     expect(await query(DATABASE_URL, 'SELECT id FROM "order"')).toEqual([order]);
     expect(await query(DATABASE_URL, 'SELECT id FROM invoice')).toEqual([created]);
-    expect(fetched).toEqual(created);
+    expect([fetched, orders]).toEqual([created, [order]]);
     expect(receipt > order.id && receipt < created.id).toBe(true);
     expect(await query(DATABASE_URL, 'SELECT 1 FROM snowflake_id.leases')).not.toEqual([]);
   }
@@ -255,6 +255,18 @@ describeWith('postgresql')('installed in an app on Postgres', () => {
       const env = { DATABASE_URL: await postgres.createDatabase() };
       const report = await run(app, ['node', 'node_modules/jest/bin/jest.js', '--json'], env);
       expect(JSON.parse(report)).toMatchObject({ success: true, numPassedTests: 2 });
+    });
+  });
+
+  it('keeps IDs in JSON exact with pg-native, which TypeORM uses once it is installed', async () => {
+    const app = await packed.install(['native']);
+    const env = { DATABASE_URL: await postgres.createDatabase() };
+    // JavaScript prints this ID with its own digits, so it stays a number in stored JSON.
+    const id = '1808480519873106000';
+    expect(JSON.parse(await run(app, ['node', 'json.cjs', id], env))).toEqual({
+      isNative: true,
+      row: { stored: [Number(id)], computed: [id] },
+      view: [{ ids: [id] }],
     });
   });
 

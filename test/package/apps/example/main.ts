@@ -11,9 +11,11 @@ async function main() {
   const receipt = app.get(Receipts).number();
   const created = (await (await fetch(invoices, { method: 'POST' })).json()) as { id: string };
   const fetched = await (await fetch(`${invoices}/${created.id}`)).json();
+  const sql = `SELECT array_agg(jsonb_build_object('id', id)) AS orders FROM "order"`;
+  const [{ orders }] = await app.get(DataSource).query(sql);
 
   await app.close();
-  console.log(JSON.stringify({ order, receipt, created, fetched }));
+  console.log(JSON.stringify({ order, receipt, created, fetched, orders }));
 }
 
 void main();
