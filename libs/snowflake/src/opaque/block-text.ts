@@ -7,13 +7,18 @@ export const BLOCK_DIGITS = 26;
 const CODES = Buffer.from(CROCKFORD.toLowerCase());
 const VALUES = Uint8Array.from({ length: 128 }, (_, code) => CODES.indexOf(code));
 
-/** Writes the digits over the end of `text`. */
-export function writeDigits(block: Uint8Array, text: Uint8Array): void {
-  let place = text.length - BLOCK_DIGITS;
+/** Writes the digits of the block that begins at `start` into `text`, so that they stop at `end`. */
+export function writeDigits(
+  blocks: Uint8Array,
+  start: number,
+  text: Uint8Array,
+  end: number,
+): void {
+  let place = end - BLOCK_DIGITS;
   let bits = 0;
   let spare = 2;
-  for (let index = 0; index < block.length; index++) {
-    bits = (bits << 8) | block[index];
+  for (let index = start; index < start + 16; index++) {
+    bits = (bits << 8) | blocks[index];
     for (spare += 8; spare >= 5; spare -= 5) text[place++] = CODES[(bits >>> (spare - 5)) & 31];
   }
 }

@@ -2,9 +2,15 @@ import type { DataSource, EntityMetadata } from 'typeorm';
 import { adaptColumn, preferOwnValue } from './columns/adapt-column.js';
 import { checkShadowing } from './columns/check-shadowing.js';
 import { describeEntity } from './columns/describe-entity.js';
-import { guardedDrivers, snowflakeEntities } from './columns/id-columns.js';
+import {
+  guardedDrivers,
+  opaqueKinds,
+  type SnowflakeEntity,
+  snowflakeEntities,
+} from './columns/id-columns.js';
 import { bindMarks } from './conditions/marks.js';
 import { dataSourceOf, type HasDataSource } from './dialect.js';
+import { convertOpaqueValues } from './opaque/driver-values.js';
 import { readIdsExactly } from './reading/exact-reads.js';
 import { guardStatements } from './statements/guard-statements.js';
 
@@ -29,6 +35,7 @@ export function aroundValidation(validate: Validate): Validate {
       if (!entity) continue;
       snowflakeEntities.set(metadata, entity);
       guard(entity.dataSource);
+      addOpaqueKinds(entity);
       for (const id of entity.columns) adaptColumn(id, entity.dataSource);
       for (const { column } of entity.generated) {
         if (column.referencedColumn) preferOwnValue(column);
@@ -44,4 +51,13 @@ function guard(dataSource: DataSource): void {
   bindMarks(dataSource);
   guardStatements(dataSource);
   readIdsExactly(dataSource);
+  convertOpaqueValues(dataSource);
+}
+
+function addOpaqueKinds({ opaque }: SnowflakeEntity): void {
+  for (const { type } of opaque) {
+    // This throws if the secret is missing, so the app stops before it has stored anything.
+    type.encode(0n);
+    if (!opaqueKinds.includes(type)) opaqueKinds.push(type);
+  }
 }

@@ -1,5 +1,6 @@
 import { Column, type ColumnOptions, type ValueTransformer } from 'typeorm';
 import { SnowflakeError } from '../id/error.js';
+import { type OpaqueOption, opaqueOption } from '../opaque/option.js';
 import { installWrappers } from './wrappers.js';
 import { IdTransformer } from './columns/id-transformer.js';
 import type { IdType } from './columns/id-value.js';
@@ -22,7 +23,7 @@ type PassedOn = Pick<
   | 'generatedIdentity'
 >;
 
-export interface SnowflakeColumnOptions extends PassedOn {
+export interface SnowflakeColumnOptions extends PassedOn, OpaqueOption {
   /**
    * The type of the property. The column is always `bigint`. `number` needs a 53-bit layout.
    *
@@ -47,10 +48,18 @@ export type SnowflakeColumn = Omit<PassedOn, 'nullable'> & {
   transformer: ValueTransformer;
 };
 
-/** A `bigint` column that gets an ID on insert. It is the primary key unless `primary` is false. */
+/**
+ * A `bigint` column that gets an ID on insert. It is the primary key unless `primary` is false.
+ *
+ * @example
+ * class Order {
+ *   \@SnowflakeId() id!: string; // or `{ opaque: OrderId }`, for IDs that cannot be guessed
+ * }
+ */
 export function SnowflakeId(options: SnowflakeIdOptions = {}): PropertyDecorator {
   return (prototype, property) => {
-    const type = options.type ?? declaredType(prototype, property);
+    const type =
+      options.type ?? (opaqueOption(options) ? 'string' : declaredType(prototype, property));
     if (!type) throw unknownType(`${prototype.constructor.name}.${String(property)}`);
     const primary = options.primary ?? true;
     const generated = !options.strategy;
@@ -58,18 +67,36 @@ export function SnowflakeId(options: SnowflakeIdOptions = {}): PropertyDecorator
   };
 }
 
-/** The options of an ID column in an `EntitySchema`, or of a column that refers to an ID. */
+/**
+ * The options of an ID column in an `EntitySchema`, or of a column that refers to an ID.
+ *
+ * @example
+ * new EntitySchema({ name: 'Order', columns: { id: snowflakeColumn({ primary: true }) } });
+ */
 export function snowflakeColumn(options: SnowflakeColumnOptions = {}): SnowflakeColumn {
   checkOptions(options);
   installWrappers();
-  const { type, strategy, generated = !strategy && (options.primary ?? false), ...rest } = options;
-  const transformer = new IdTransformer({ type, generated, owner: 'A Snowflake column' });
+  const {
+    type,
+    opaque,
+    strategy,
+    generated = !strategy && (options.primary ?? false),
+    ...rest
+  } = options;
+  const transformer = new IdTransformer({
+    type: opaque ?? type,
+    generated,
+    owner: 'A Snowflake column',
+  });
   return { ...rest, ...(strategy && { generated: strategy }), type: 'bigint', transformer };
 }
 
 function checkOptions(options: SnowflakeColumnOptions): void {
   if (![undefined, 'string', 'bigint', 'number'].includes(options.type)) {
     throw invalid("`type` is the property's type, and must be 'string', 'bigint' or 'number'.");
+  }
+  if (opaqueOption(options) && (options.type ?? 'string') !== 'string') {
+    throw invalid('`opaque` makes the property a string. Remove `type`.');
   }
   if (![undefined, 'increment', 'identity'].includes(options.strategy)) {
     throw invalid("`strategy` must be 'increment' or 'identity'. For Snowflake IDs, leave it out.");

@@ -10,6 +10,8 @@ import {
 import { EntityMetadataValidator } from 'typeorm/metadata-builder/EntityMetadataValidator.js';
 import { ColumnMetadata } from 'typeorm/metadata/ColumnMetadata.js';
 import { SubjectExecutor } from 'typeorm/persistence/SubjectExecutor.js';
+import { ClosureSubjectExecutor } from 'typeorm/persistence/tree/ClosureSubjectExecutor.js';
+import { MaterializedPathSubjectExecutor } from 'typeorm/persistence/tree/MaterializedPathSubjectExecutor.js';
 import { ReturningResultsEntityUpdator } from 'typeorm/query-builder/ReturningResultsEntityUpdator.js';
 import { RawSqlResultsToEntityTransformer } from 'typeorm/query-builder/transformer/RawSqlResultsToEntityTransformer.js';
 import { BaseQueryRunner } from 'typeorm/query-runner/BaseQueryRunner.js';
@@ -22,6 +24,8 @@ import { aroundBuilderWhere, aroundFindWhere, aroundLink } from './conditions/wh
 import { aroundEntityUpdate, aroundInsert } from './inserts/insert.wrapper.js';
 import { aroundPlan, aroundSave } from './inserts/save.wrapper.js';
 import { aroundValidation } from './metadata.wrapper.js';
+import { aroundOpaqueRows } from './opaque/rows.wrapper.js';
+import { aroundClosure, aroundPath } from './opaque/trees.wrapper.js';
 import { aroundAggregate } from './reading/aggregate.wrapper.js';
 import { aroundViewRows } from './reading/rows.wrapper.js';
 import { aroundBuild, aroundSynchronize } from './schema/synchronize.wrapper.js';
@@ -52,6 +56,11 @@ const WRAPPERS = [
   [EntityManager, 'restore', aroundCriteria],
   [EntityNotFoundError, 'stringifyCriteria', aroundQuote],
   [SelectQueryBuilder, 'loadRawResults', aroundViewRows],
+  [SelectQueryBuilder, 'loadRawResults', aroundOpaqueRows],
+  [ClosureSubjectExecutor, 'insert', aroundClosure],
+  [ClosureSubjectExecutor, 'update', aroundClosure],
+  [MaterializedPathSubjectExecutor, 'insert', aroundPath],
+  [MaterializedPathSubjectExecutor, 'update', aroundPath],
   [SelectQueryBuilder, 'buildWhere', aroundFindWhere],
   [QueryBuilder, 'getPredicates', aroundBuilderWhere],
   [QueryBuilder, 'replacePropertyNamesForTheWholeQuery', aroundColumnNames],
@@ -82,6 +91,7 @@ const EXPECTED: Expectation[] = [
   [InsertQueryBuilder, 'createReturningExpression', 'returning'],
   [ReturningResultsEntityUpdator, 'insert', 'queryRunner', 'expressionMap', 'locallyGenerated'],
   [QueryBuilder, 'createParameter', 'orm_param_'],
+  [SelectQueryBuilder, 'executeEntitiesAndRawResults', 'orm_distinct_ids'],
   [ColumnMetadata, 'getEntityValue'],
   [ColumnMetadata, 'getEntityValueMap'],
   [ColumnMetadata, 'createValueMap'],

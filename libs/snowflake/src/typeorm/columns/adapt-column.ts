@@ -1,7 +1,7 @@
 import type { DataSource, ObjectLiteral } from 'typeorm';
 import type { ColumnMetadata, IdColumn } from './id-columns.js';
 import { IdTransformer, specOf } from './id-transformer.js';
-import { asType } from './id-value.js';
+import { asType, isOpaque } from './id-value.js';
 
 /**
  * TypeORM compares IDs with `===`, so '123' and 123n would be different rows. It gets IDs from
@@ -17,7 +17,13 @@ export function adaptColumn({ column, type, owner }: IdColumn, dataSource: DataS
   column.transformer = new IdTransformer({ type, owner, generated, dataSource, unsigned });
   column.getEntityValue = (entity, transform) => {
     const value: unknown = original.getEntityValue.call(column, entity, transform);
-    return transform ? value : typed(value);
+    if (transform) return value;
+    const id = typed(value);
+    // The app may give a plain ID. It must not stay on the entity, which may be sent to a client.
+    const replaces = typeof value === 'bigint' && isOpaque(type) && !Object.isFrozen(entity);
+    if (replaces && column.isVirtual) column.relationMetadata?.setEntityValue(entity, id);
+    else if (replaces) column.setEntityValue(entity, id);
+    return id;
   };
   // TypeORM turns any value of a counted bigint column into text, even `undefined`.
   const uncounted = Object.create(column, { generationStrategy: {} }) as ColumnMetadata;

@@ -1,10 +1,11 @@
 import { type EntityMetadata, getMetadataArgsStorage } from 'typeorm';
 import { SnowflakeError } from '../../id/error.js';
+import type { OpaqueId } from '../../opaque/opaque-id.js';
 import { dataSourceOf } from '../dialect.js';
 import type { ColumnMetadata, IdColumn, SnowflakeEntity } from './id-columns.js';
 import { specOf } from './id-transformer.js';
-import type { IdType } from './id-value.js';
-import { declaredType, unknownType } from './property-type.js';
+import { isOpaque } from './id-value.js';
+import { idTypeOf, nameOf } from './property-type.js';
 
 /** Finds the Snowflake columns of an entity, and the foreign keys that refer to one. */
 export function describeEntity(metadata: EntityMetadata): SnowflakeEntity | undefined {
@@ -22,7 +23,8 @@ export function describeEntity(metadata: EntityMetadata): SnowflakeEntity | unde
   );
   const dataSource = dataSourceOf(metadata);
   const canReturn = dataSource.driver.isReturningSqlSupported('insert');
-  return { dataSource, metadata, canReturn, columns, generated };
+  const opaque = columns.filter((id): id is IdColumn<OpaqueId> => isOpaque(id.type));
+  return { dataSource, metadata, canReturn, columns, generated, opaque };
 }
 
 function checkOneGenerator({ column, owner }: IdColumn): void {
@@ -54,47 +56,6 @@ function borrowsId(column: ColumnMetadata): boolean {
   );
 }
 
-function idTypeOf(column: ColumnMetadata, followed: ColumnMetadata[] = []): IdType | undefined {
-  const spec = specOf(column.transformer);
-  if ((column.transformer && !spec) || followed.includes(column)) return undefined;
-  const { referencedColumn } = column;
-  const referenced = referencedColumn && idTypeOf(referencedColumn, [...followed, column]);
-  if (!referenced) {
-    // Foreign keys can form a circle. Then no default is used here, because the column where the
-    // search began may know the type.
-    const closesCircle = referencedColumn && followed.includes(referencedColumn);
-    return (
-      spec &&
-      (spec.type ?? propertyTypeOf(column) ?? (closesCircle ? undefined : defaultType(column)))
-    );
-  }
-
-  const own = spec?.type ?? propertyTypeOf(column) ?? referenced;
-  if (own === referenced) return own;
-  throw new SnowflakeError(
-    'INVALID_COLUMN',
-    `${nameOf(column)} is a ${own}, but it refers to ${nameOf(referencedColumn)}, a ${referenced}. ` +
-      `TypeORM would not find equal IDs equal. Declare both with the same type.`,
-  );
-}
-
-function propertyTypeOf({ target, propertyName, isVirtual }: ColumnMetadata): IdType | undefined {
-  if (isVirtual || typeof target !== 'function') return undefined;
-  return declaredType(target.prototype as object, propertyName);
-}
-
-/**
- * The type of a column that names none. In an `EntitySchema` it is `string`. On a decorated class
- * it is an error, because a guess could contradict the property's declaration.
- */
-function defaultType(column: ColumnMetadata): IdType {
-  const decorated = getMetadataArgsStorage().columns.filter(
-    ({ target }) => target === column.target,
-  );
-  if (!decorated.some(({ propertyName }) => propertyName === column.propertyName)) return 'string';
-  throw unknownType(nameOf(column));
-}
-
 /** Under single-table inheritance, a parent's metadata also lists the columns of its children. */
 function belongsToSubclass(column: ColumnMetadata, metadata: EntityMetadata): boolean {
   const embedded = column.embeddedMetadata?.embeddedMetadataTree[0];
@@ -108,8 +69,4 @@ function belongsToSubclass(column: ColumnMetadata, metadata: EntityMetadata): bo
     typeof metadata.target === 'function' &&
     declaredOn.prototype instanceof metadata.target
   );
-}
-
-function nameOf(column: ColumnMetadata): string {
-  return `${column.entityMetadata.name}.${column.propertyPath}`;
 }

@@ -3,14 +3,15 @@ import type { QueryExpressionMap } from 'typeorm/query-builder/QueryExpressionMa
 import { processWide } from '../../generator/process-wide.js';
 import { SnowflakeError } from '../../id/error.js';
 import type { Layout } from '../../id/layout.js';
-import type { IdType } from './id-value.js';
+import type { OpaqueId } from '../../opaque/opaque-id.js';
+import type { IdForm } from './id-value.js';
 
 export type ColumnMetadata = EntityMetadata['columns'][number];
 
 /** A column that holds a Snowflake ID: either the row's own, or a reference to another row. */
-export interface IdColumn {
+export interface IdColumn<Form extends IdForm = IdForm> {
   column: ColumnMetadata;
-  type: IdType;
+  type: Form;
   /** `Entity.property`, for messages. */
   owner: string;
   /** The new IDs of inserts that are still running, as long as no row can have them yet. */
@@ -25,6 +26,8 @@ export interface SnowflakeEntity {
   columns: IdColumn[];
   /** The columns that get an ID on insert. */
   generated: IdColumn[];
+  /** The columns whose property holds opaque text. */
+  opaque: IdColumn<OpaqueId>[];
 }
 
 /** The entities that have a Snowflake column. The wrappers leave all others alone. */
@@ -34,7 +37,17 @@ export const snowflakeEntities = processWide(
 );
 
 /** The drivers of the DataSources that have such an entity. */
-export const guardedDrivers = processWide('drivers', new WeakSet<Driver>());
+export const guardedDrivers = new WeakSet<Driver>();
+
+/** Every kind of opaque ID that a column holds. */
+export const opaqueKinds: OpaqueId[] = [];
+
+export function readsOpaqueIds({ aliases }: QueryExpressionMap): boolean {
+  return (
+    opaqueKinds.length > 0 &&
+    aliases.some((it) => it.hasMetadata && snowflakeEntities.get(it.metadata)?.opaque.length)
+  );
+}
 
 /** The entity that a query builder reads or writes, if it has a Snowflake column. */
 export function mainTableOf({ mainAlias }: QueryExpressionMap): SnowflakeEntity | undefined {

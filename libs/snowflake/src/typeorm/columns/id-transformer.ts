@@ -1,12 +1,12 @@
 import type { DataSource, FindOperator, ValueTransformer } from 'typeorm';
 import { isMysql } from '../dialect.js';
-import { asType, checkMysqlReadsExactly, type IdType } from './id-value.js';
+import { asType, checkMysqlReadsExactly, fromDatabase, type IdForm, isOpaque } from './id-value.js';
 
 const BRAND = Symbol.for('nestjs-snowflake-id.transformer');
 
 export interface IdColumnSpec {
   /** Undefined if the type is to be read from the property or from the referenced column. */
-  type: IdType | undefined;
+  type: IdForm | undefined;
   generated: boolean;
   /** `Entity.property`, for messages. */
   owner: string;
@@ -36,14 +36,17 @@ export class IdTransformer implements ValueTransformer {
       value.transformValue(this);
       return value;
     }
-    const { owner, dataSource, unsigned = false } = this.spec;
+    const { type, owner, dataSource, unsigned = false } = this.spec;
+    // Opaque text stays text, so that no operator, log or error shows the plain ID. It is decrypted
+    // when the driver binds it.
+    if (isOpaque(type)) return asType(type, value, owner);
     const text = asType('string', value, owner);
     if (dataSource && isMysql(dataSource)) checkMysqlReadsExactly(text, unsigned, owner);
     return text;
   }
 
   from(value: unknown): unknown {
-    return asType(this.spec.type ?? 'string', value, this.spec.owner);
+    return fromDatabase(this.spec.type ?? 'string', value, this.spec.owner);
   }
 }
 

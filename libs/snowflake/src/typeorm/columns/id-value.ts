@@ -1,7 +1,10 @@
 import { SnowflakeError } from '../../id/error.js';
 import { show } from '../../id/show.js';
+import type { OpaqueId } from '../../opaque/opaque-id.js';
 
 export type IdType = 'string' | 'bigint' | 'number';
+/** What a property holds: a plain ID of some type, or the text of one kind of opaque ID. */
+export type IdForm = IdType | OpaqueId;
 export type IdValue = string | bigint | number;
 
 const INTEGER = /^-?\d{1,19}$/;
@@ -13,7 +16,8 @@ export const WHOLE_NUMBER = /^[+-]?\d{1,20}$/;
  * Anything else is returned as it is: null, SQL, or text that is no number. `owner` names the
  * column in an error.
  */
-export function asType(type: IdType, value: unknown, owner: string): unknown {
+export function asType(type: IdForm, value: unknown, owner: string): unknown {
+  if (isOpaque(type)) return asOpaque(type, value, owner);
   if (typeof value === 'string') {
     const alreadyExact = type === 'string' && value[0] !== '0';
     return alreadyExact || !INTEGER.test(value) ? value : fromBigInt(type, BigInt(value), owner);
@@ -30,7 +34,44 @@ export function asType(type: IdType, value: unknown, owner: string): unknown {
   );
 }
 
-export function fromBigInt(type: IdType, id: bigint, owner: string): IdValue {
+export function isOpaque(type: IdForm | undefined): type is OpaqueId {
+  return typeof type === 'object';
+}
+
+/**
+ * Text is opaque, and a bigint is plain. The value may be a client's, so digits are never encoded:
+ * that would hand out the opaque ID of any row.
+ */
+export function asOpaque(kind: OpaqueId, value: unknown, owner: string): unknown {
+  if (typeof value === 'bigint') return kind.encode(value);
+  const isSql = typeof value === 'object' || typeof value === 'function';
+  if (isSql || value === undefined || kind.pattern.test(value as string)) return value;
+  throw new SnowflakeError(
+    'INVALID_ID',
+    `${owner} takes an opaque ID that starts with "${kind.prefix}_", exactly as it was issued.`,
+  );
+}
+
+/** Like `asType`, for a value that the database gave. Only here are digits trusted. */
+export function fromDatabase(type: IdForm, value: unknown, owner: string): unknown {
+  const isPlain = isOpaque(type) && isDigits(value);
+  return isPlain ? type.encode(value) : asType(type, value, owner);
+}
+
+/** Whether a value from an ID column is still as the table holds it. Opaque text starts with a letter. */
+export function isDigits(value: unknown): value is string {
+  return typeof value === 'string' ? value.charCodeAt(0) <= 57 : typeof value === 'number';
+}
+
+/** The plain ID in a property's value. It is undefined for a null or for SQL. */
+export function toBigInt(type: IdForm, value: unknown, owner: string): bigint | undefined {
+  const isText = isOpaque(type) && typeof value === 'string';
+  const id = isText ? type.parse(value) : asType('bigint', value, owner);
+  return typeof id === 'bigint' ? id : undefined;
+}
+
+export function fromBigInt(type: IdForm, id: bigint, owner: string): IdValue {
+  if (isOpaque(type)) return type.encode(id);
   if (type === 'bigint') return id;
   if (type === 'string') return id.toString();
   if (Number.isSafeInteger(Number(id))) return Number(id);

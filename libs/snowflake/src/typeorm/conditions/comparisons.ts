@@ -10,6 +10,8 @@ export interface Comparison {
   /** The values are the SQL from `start` to `end`: one parameter, a list or a range. */
   start: number;
   end: number;
+  /** Whether the column is cast, or matched with a pattern. */
+  asText: boolean;
 }
 
 const START = /(?<![^\s(),<>!=])/.source;
@@ -18,8 +20,12 @@ const OPERATOR = /\s*(?:[<>!=]+|\bIS\s+(?:NOT\s+)?DISTINCT\s+FROM\b)\s*/.source;
 const ONE = `${OPERATOR}(?:(?:ANY|ALL)\\s*\\(\\s*)?${PARAMETER}`;
 const LIST = /\s+(?:NOT\s+)?IN\s*\((?!\s*SELECT\b)[^()]*\)/.source;
 const RANGE = /\s+(?:NOT\s+)?BETWEEN\s+[:\w.]+\s+AND\s+[:\w.]+/.source;
+const CAST = /(?:::\w+(?:\(\d+\))?|\s+AS\s+\w+(?:\s\w+)?(?:\(\d+\))?\s*\))/.source;
+const PATTERN = /\s*(?:(?:NOT\s+)?\b(?:[IR]?LIKE|REGEXP|SIMILAR)\b|!?~)/.source;
+const VALUES = `(?:${ONE}|${LIST}|${RANGE})`;
+const AS_TEXT = `(?:${CAST}|\\s*\\)){0,4}${PATTERN}|${CAST}${VALUES}`;
 /** The bracket in place of a name is the end of a virtual column's SQL. */
-const COLUMN_FIRST = `(?<name>${START}${NAME}|\\))(?<values>${ONE}|${LIST}|${RANGE})`;
+const COLUMN_FIRST = `(?<name>${START}${NAME}|\\))(?:${VALUES}|(?<text>${AS_TEXT}))`;
 const VALUE_FIRST = `${START}(?<value>${PARAMETER})${OPERATOR}(?<last>${NAME})(?=[\\s),]|$)`;
 const COMPARISON = new RegExp(`${COLUMN_FIRST}|${VALUE_FIRST}`, 'gi');
 
@@ -35,7 +41,7 @@ export function comparisonsIn(
   const outer = withoutSubqueries(code);
   const found: Comparison[] = [];
   for (const { index, groups, 0: whole } of code.matchAll(COMPARISON)) {
-    const { name, values, value, last } = groups!;
+    const { name, text, value, last } = groups!;
     const start = name ? index + name.length : index;
     const end = name ? index + whole.length : index + value.length;
     let column: ColumnMetadata | undefined;
@@ -44,7 +50,7 @@ export function comparisonsIn(
       column = columnNamed(name ?? last, query);
     // In a subquery that the app wrote, any other name may be a column of another table.
     else if (query.aliasNamePrefixingEnabled) column = propertyNamed(name ?? last, query);
-    if (column && (values ?? value).includes(':')) found.push({ column, start, end });
+    if (column) found.push({ column, start, end, asText: text !== undefined });
   }
   return found;
 }

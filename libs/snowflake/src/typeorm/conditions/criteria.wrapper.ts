@@ -1,4 +1,9 @@
 import type { EntityManager, EntityTarget, ObjectLiteral } from 'typeorm';
+import { opaqueKinds } from '../columns/id-columns.js';
+import { specOf } from '../columns/id-transformer.js';
+import { isOpaque } from '../columns/id-value.js';
+import { dataSourceOf } from '../dialect.js';
+import { mapValues } from '../statements/parameter-values.js';
 
 type Write = (
   this: EntityManager,
@@ -14,16 +19,18 @@ type Quote = (this: unknown, criteria: unknown) => string;
  * later releases refuse it. This covers every entity, since our pipe hands out bigints for any.
  */
 export function aroundCriteria(write: Write): Write {
-  return function (target, criteria, ...rest) {
-    // Some releases would throw our error for a rounded number at once. Callers expect a rejected
-    // promise.
-    return new Promise((resolve) => resolve(write.call(this, target, asText(criteria), ...rest)));
+  // It is async because some releases would throw our errors at once. Callers expect a promise.
+  return async function (target, criteria, ...rest) {
+    const dataSource = dataSourceOf(this);
+    const asText = (id: bigint): string => {
+      const key =
+        dataSource.hasMetadata(target) && dataSource.getMetadata(target).primaryColumns[0];
+      const type = key ? specOf(key.transformer)?.type : undefined;
+      return isOpaque(type) ? type.encode(id) : String(id);
+    };
+    const texts = mapValues(criteria, (it) => (typeof it === 'bigint' ? asText(it) : it));
+    return await write.call(this, target, texts, ...rest);
   };
-}
-
-function asText(criteria: unknown): unknown {
-  if (Array.isArray(criteria)) return criteria.map(asText);
-  return typeof criteria === 'bigint' ? String(criteria) : criteria;
 }
 
 /**
@@ -33,9 +40,15 @@ function asText(criteria: unknown): unknown {
 export function aroundQuote(quote: Quote): Quote {
   return function (criteria) {
     try {
-      return quote.call(this, JSON.parse(JSON.stringify(criteria, (_, value) => asText(value))));
+      return quote.call(this, JSON.parse(JSON.stringify(criteria, (_, value) => shown(value))));
     } catch {
       return quote.call(this, criteria);
     }
   };
+}
+
+/** In an app with opaque keys, a bigint may be a plain ID, and the message may reach a client. */
+function shown(value: unknown): unknown {
+  if (typeof value !== 'bigint') return value;
+  return opaqueKinds.length > 0 ? '(a bigint)' : String(value);
 }

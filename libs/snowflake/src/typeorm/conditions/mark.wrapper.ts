@@ -1,12 +1,19 @@
 import type { QueryExpressionMap } from 'typeorm/query-builder/QueryExpressionMap.js';
-import { type ColumnMetadata, guardedDrivers } from '../columns/id-columns.js';
+import { SnowflakeError } from '../../id/error.js';
+import {
+  type ColumnMetadata,
+  guardedDrivers,
+  opaqueKinds,
+  readsOpaqueIds,
+} from '../columns/id-columns.js';
 import { specOf } from '../columns/id-transformer.js';
+import { isOpaque } from '../columns/id-value.js';
 import { dataSourceOf, type HasDataSource, isMysql } from '../dialect.js';
 import { someValue } from '../statements/parameter-values.js';
 import { holdsFractions, isRounded } from '../statements/rounded-numbers.js';
 import { codeOf } from '../statements/sql-text.js';
 import { comparisonsIn } from './comparisons.js';
-import { type Mark, MARKED, markOf } from './marks.js';
+import { type Mark, MARKED } from './marks.js';
 
 type NameColumns = (
   this: HasDataSource & { expressionMap: QueryExpressionMap },
@@ -26,7 +33,7 @@ export function aroundColumnNames(nameColumns: NameColumns): NameColumns {
     const needsMarks =
       guardedDrivers.has(dataSource.driver) &&
       query.queryType !== 'insert' &&
-      (mysql || holdsRounded(query));
+      (mysql || readsOpaqueIds(query) || holdsRounded(query));
     return nameColumns.call(this, needsMarks ? withMarks(statement, query, mysql) : statement);
   };
 }
@@ -37,15 +44,16 @@ function withMarks(statement: string, query: QueryExpressionMap, mysql: boolean)
   const code = codeOf(unmarked, mysql);
   let result = '';
   let copied = 0;
-  for (const { column, start, end } of comparisonsIn(statement, code, query)) {
-    const mark = markFor(column, query);
+  for (const { column, start, end, asText } of comparisonsIn(statement, code, query)) {
+    if (asText) refuseOpaqueAsText(column);
+    const mark = !asText && markFor(column, query);
     if (!mark) continue;
     for (const { 0: value, index } of code.slice(start, end).matchAll(VALUE)) {
       const at = start + index;
       const text = statement.slice(at, at + value.length);
       result += statement.slice(copied, at);
       // MySQL would compare a quoted ID as a double once others in its list are bare digits.
-      result += text[0] === ':' ? markOf(mark) + text : text.replace(QUOTED_DIGITS, '$2');
+      result += text[0] === ':' ? `/*${mark}*/${text}` : text.replace(QUOTED_DIGITS, '$2');
       copied = at + value.length;
     }
   }
@@ -53,8 +61,20 @@ function withMarks(statement: string, query: QueryExpressionMap, mysql: boolean)
 }
 
 function markFor(column: ColumnMetadata, query: QueryExpressionMap): Mark | undefined {
-  if (specOf(column.transformer)) return 'ID';
+  const type = specOf(column.transformer)?.type;
+  if (type) return isOpaque(type) ? `OPAQUE${opaqueKinds.indexOf(type)}` : 'ID';
   return holdsFractions(column) && holdsRounded(query) ? 'FRACTION' : undefined;
+}
+
+/** A search of the digits would find nothing for opaque text, and would let a client guess IDs. */
+function refuseOpaqueAsText({ transformer }: ColumnMetadata): void {
+  const spec = specOf(transformer);
+  if (!isOpaque(spec?.type)) return;
+  throw new SnowflakeError(
+    'INVALID_ID',
+    `${spec.owner} is an opaque ID, so it cannot be searched as text. Compare it with a whole ID, ` +
+      'with no cast and no LIKE.',
+  );
 }
 
 function holdsRounded({ parameters }: QueryExpressionMap): boolean {

@@ -1,9 +1,10 @@
 import type { DataSource, ObjectLiteral } from 'typeorm';
 import { SnowflakeError } from '../../id/error.js';
 import { show } from '../../id/show.js';
+import { opaqueKinds } from '../columns/id-columns.js';
 import { asType, WHOLE_NUMBER } from '../columns/id-value.js';
 import { isMysql } from '../dialect.js';
-import { INTEGER_NULL, mapValues } from '../statements/parameter-values.js';
+import { INTEGER_NULL, mapValues, opaqueParameter } from '../statements/parameter-values.js';
 import { largeNumbersAsText } from '../statements/rounded-numbers.js';
 
 /*
@@ -12,14 +13,12 @@ import { largeNumbersAsText } from '../statements/rounded-numbers.js';
  * the value is converted when the driver binds it.
  */
 
-/** What the column holds. */
-export type Mark = 'ID' | 'FRACTION';
+/** What the column holds. The number is a position in `opaqueKinds`. */
+export type Mark = 'ID' | 'FRACTION' | `OPAQUE${number}`;
 
-export const MARKED = /\/\*(ID|FRACTION)\*\/:(\.\.\.)?([\w.]+)/g;
-
-export function markOf(mark: Mark): string {
-  return `/*${mark}*/`;
-}
+export const MARKED = /\/\*(ID|FRACTION|OPAQUE\d+)\*\/:(\.\.\.)?([\w.]+)/g;
+/** Postgres takes a parameter's type from its other uses, so this use must stay the same parameter. */
+const NULL_TEST = /(?<!:):([\w.]+)(?=\s+IS\s)/gi;
 
 type Bind = (sql: string, parameters: ObjectLiteral, ...rest: unknown[]) => [string, unknown[]];
 
@@ -32,21 +31,39 @@ export function bindMarks(dataSource: DataSource): void {
   driver.escapeQueryWithParameters = (sql, given, ...rest: unknown[]) => {
     // A converted value gets a new name, because the same parameter may also be used with no mark.
     const added: ObjectLiteral = {};
+    const renamed = new Map<string, string>();
     let count = 0;
     const add = (name: string, value: unknown): string => ((added[name] = value), count++, name);
 
-    const bound = sql.replace(MARKED, (marked, mark: Mark, spread = '', name: string) => {
+    let bound = sql.replace(MARKED, (marked, mark: Mark, spread = '', name: string) => {
       if (!(name in given)) return marked;
       const value: unknown = given[name];
-      if (mark === 'FRACTION')
-        return `:${spread}${add(`${name}.${mark}`, largeNumbersAsText(value))}`;
-      if (!mysql) return `:${spread}${add(name, mapValues(value, asId))}`;
+      if (mark !== 'ID') {
+        renamed.set(name, add(`${name}.${mark}`, convert(mark, name, value)));
+        return `:${spread}${name}.${mark}`;
+      }
+      if (!mysql) {
+        mapValues(value, asId);
+        return `:${spread}${name}`;
+      }
       const write = (item: unknown): string =>
         literalOf(item, name) ?? `:${add(`${name}.${count}`, item)}`;
       return Array.isArray(value) ? value.flat().map(write).join(', ') : write(value);
     });
+    if (renamed.size > 0)
+      bound = bound.replace(NULL_TEST, (_, name) => `:${renamed.get(name) ?? name}`);
     return bind(bound, count > 0 ? { ...given, ...added } : given, ...rest);
   };
+}
+
+function convert(mark: Mark, name: string, parameter: unknown): unknown {
+  if (mark === 'FRACTION') return largeNumbersAsText(parameter);
+  const kind = opaqueKinds[Number(mark.slice('OPAQUE'.length))];
+  // For a page with joins, TypeORM reads the keys in a query of its own, and sends them back.
+  const isFromDatabase = name.startsWith('orm_distinct_ids');
+  return mapValues(parameter, (it) =>
+    opaqueParameter(kind, isFromDatabase ? BigInt(it as string) : it),
+  );
 }
 
 function asId(value: unknown): unknown {

@@ -2,7 +2,7 @@ import type { DataSource, ObjectLiteral, QueryRunner } from 'typeorm';
 import { SnowflakeError } from '../../id/error.js';
 import { toId } from '../../id/to-id.js';
 import { checkFits, type IdColumn, type SnowflakeEntity } from '../columns/id-columns.js';
-import { fromBigInt, type IdValue } from '../columns/id-value.js';
+import { fromBigInt, type IdValue, isOpaque } from '../columns/id-value.js';
 import { isMysql, isPostgres } from '../dialect.js';
 import { findIdSource } from '../start-up/find-generator.js';
 import { defaultsToNextId, selectNextIds } from './next-id.js';
@@ -30,7 +30,10 @@ export function emptyCells(
     }
     // An ID in `unstored` was made by the `save()` that this insert is part of.
     const supplied = value !== null && typeof value !== 'function' && !id.unstored.has(value);
-    if (supplied) write({ id, entity }, toId(value));
+    // Opaque text is checked when it is decrypted.
+    if (supplied && !isOpaque(id.type)) {
+      id.column.setEntityValue(entity, fromBigInt(id.type, toId(value), id.owner));
+    }
   }
   return empty;
 }
@@ -58,13 +61,16 @@ export async function assignIds(
     if (unserved) throw noGenerator(unserved.id.owner, dataSource);
     ids = await selectNextIds(dataSource, cells.length, queryRunner);
   }
-  const assigned = cells.map((cell, index) => ({
-    id: cell.id,
-    entity: cell.entity,
-    value: write(cell, ids[index]),
-  }));
-  for (const { id, value } of assigned) id.unstored.add(value);
-  return assigned;
+  // A batch of opaque IDs is encrypted in one call. Nearly always, all its cells are of one kind.
+  const kind = cells[0].id.type;
+  const texts = isOpaque(kind) ? kind.encodeAll(ids) : undefined;
+  return cells.map(({ id, entity }, index) => {
+    const value =
+      texts && id.type === kind ? texts[index] : fromBigInt(id.type, ids[index], id.owner);
+    id.column.setEntityValue(entity, value);
+    id.unstored.add(value);
+    return { id, entity, value };
+  });
 }
 
 /** Notes that the database has stored these rows, or may have, so their IDs must be kept. */
@@ -90,12 +96,6 @@ export function unassignIds(cells: Cell[]): void {
 
 export function forgetIds(assigned: Assignment[]): void {
   for (const { id, value } of assigned) id.unstored.delete(value);
-}
-
-function write({ id, entity }: Cell, bits: bigint): IdValue {
-  const value = fromBigInt(id.type, bits, id.owner);
-  id.column.setEntityValue(entity, value);
-  return value;
 }
 
 function noGenerator(owner: string, dataSource: DataSource): SnowflakeError {

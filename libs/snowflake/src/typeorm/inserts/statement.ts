@@ -2,6 +2,7 @@ import type { ObjectLiteral, QueryRunner } from 'typeorm';
 import type { QueryExpressionMap } from 'typeorm/query-builder/QueryExpressionMap.js';
 import { SnowflakeError } from '../../id/error.js';
 import type { SnowflakeEntity } from '../columns/id-columns.js';
+import { type IdForm, isOpaque } from '../columns/id-value.js';
 import { isMysql } from '../dialect.js';
 import type { Insertion } from './insertion.js';
 import { defaultsToNextId } from './next-id.js';
@@ -15,6 +16,8 @@ export interface Builder {
   createInsertExpression(): string;
 }
 
+const MOST_PARAMETERS = 65_535;
+
 /** Changes what the builder will send. Returns a function that changes it back. */
 export function adaptStatement(builder: Builder, insertion: Insertion): () => void {
   const query = builder.expressionMap;
@@ -26,7 +29,7 @@ export function adaptStatement(builder: Builder, insertion: Insertion): () => vo
   if (onUpdate?.overwrite) keepIds(builder, insertion);
   if (uncertain) query.updateEntity = true;
   if (uncertain && table.canReturn) query.returning = withKeys(returning || [], insertion);
-  if (entities.length > 1) writeIdsAsDigits(builder, table);
+  if (entities.length > 1) writeIdsAsDigits(builder, insertion);
   return () => {
     query.valuesSet = valuesSet;
     query.insertColumns = insertColumns;
@@ -100,19 +103,24 @@ function withKeys(
 
 /**
  * Writes IDs into the SQL as digits, and not as parameters. Parameters are most of the cost of a
- * large insert, and Postgres allows only 65,535 of them.
+ * large insert, and Postgres limits their number.
  *
  * TypeORM treats a value that is a function as SQL. So each ID column returns a function for as
  * long as TypeORM is writing the VALUES list.
  */
-function writeIdsAsDigits(builder: Builder, { generated }: SnowflakeEntity): void {
+function writeIdsAsDigits(builder: Builder, { table, entities }: Insertion): void {
   const original = Object.getPrototypeOf(builder) as Builder;
-  const readers = generated.map(({ column }) => ({
+  // The SQL shows in logs and errors, so an opaque ID goes into it only if there is no other way.
+  const needsRoom = entities.length * table.metadata.columns.length > MOST_PARAMETERS;
+  const written = table.generated.filter(({ type }) => needsRoom || !isOpaque(type));
+  const readers = written.map(({ column, type }) => ({
     column,
+    type,
     read: Reflect.get(column, 'getEntityValue'),
   }));
   builder.createValuesExpression = () => {
-    for (const { column, read } of readers) column.getEntityValue = (row) => asSql(read(row));
+    for (const { column, type, read } of readers)
+      column.getEntityValue = (row) => asSql(type, read(row));
     try {
       return original.createValuesExpression.call(builder);
     } finally {
@@ -122,7 +130,7 @@ function writeIdsAsDigits(builder: Builder, { generated }: SnowflakeEntity): voi
 }
 
 /** Only digits become SQL. Anything else that a listener has put in the ID stays a parameter. */
-function asSql(id: unknown): unknown {
-  const text = String(id);
+function asSql(type: IdForm, id: unknown): unknown {
+  const text = String(isOpaque(type) && typeof id === 'string' ? type.parse(id) : id);
   return /^\d+$/.test(text) ? () => text : id;
 }

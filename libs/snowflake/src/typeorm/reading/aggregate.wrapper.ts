@@ -1,6 +1,7 @@
 import type { EntityManager, EntityTarget, ObjectLiteral } from 'typeorm';
 import { SnowflakeError } from '../../id/error.js';
 import { specOf } from '../columns/id-transformer.js';
+import { isOpaque } from '../columns/id-value.js';
 import { dataSourceOf } from '../dialect.js';
 
 type Aggregate = (
@@ -18,10 +19,11 @@ export function aroundAggregate(aggregate: Aggregate): Aggregate {
       .getMetadata(target)
       .findColumnWithPropertyPathStrict(property);
     const spec = specOf(column?.transformer);
-    if (!spec || Number(result) <= Number.MAX_SAFE_INTEGER) return result;
+    const isExact = Number(result) <= Number.MAX_SAFE_INTEGER;
+    if (!spec || (isExact && !isOpaque(spec.type))) return result;
     throw new SnowflakeError(
       'ROUNDED_ID',
-      `An aggregate of ${spec.owner} is a number, which would round it. For the highest or lowest ` +
+      `An aggregate of ${spec.owner} is a number, which cannot hold this ID. For the highest or lowest ` +
         `ID, find one row with \`order: { ${property}: 'DESC' }\` or 'ASC'.`,
     );
   };

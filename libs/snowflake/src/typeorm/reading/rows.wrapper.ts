@@ -5,7 +5,7 @@ import { selectedColumns } from '../columns/selected-columns.js';
 import { dataSourceOf, type HasDataSource, isMysql, isPostgres } from '../dialect.js';
 import { viewFields } from './computed-json.js';
 
-type Load = (
+export type Load = (
   this: HasDataSource & { expressionMap: QueryExpressionMap },
   queryRunner: QueryRunner,
 ) => Promise<ObjectLiteral[]>;
@@ -22,7 +22,7 @@ export function aroundViewRows(load: Load): Load {
     if (!readsView) return load.call(this, queryRunner);
 
     const fields = [...selectedColumns(query)]
-      .filter(([, column]) => column.entityMetadata.tableType === 'view')
+      .filter(([, column]) => column?.entityMetadata.tableType === 'view')
       .map(([field]) => field);
     return queryRunner.connect().then((connection: object) => {
       // A transaction can have several queries under way on its one connection.

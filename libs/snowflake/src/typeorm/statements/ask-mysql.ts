@@ -21,6 +21,9 @@ export interface Refusal extends Error {
   sqlState?: string;
 }
 
+/** The protocol's numbers for the integer types, and for `decimal`, which `SUM` gives. */
+export const EXACT_TYPES = new Set([1, 2, 3, 8, 9, 246]);
+
 /** A lock wait that timed out, a deadlock, and a statement that was cancelled. */
 const ENDS_THE_STATEMENT = new Set([1205, 1213, 1317]);
 

@@ -1,6 +1,7 @@
 import type { DataSource, QueryRunner } from 'typeorm';
-import { isMysql } from '../dialect.js';
+import { isMysql, isPostgres } from '../dialect.js';
 import { needsAsking, type Parameters, unquoteIds } from './mysql-parameters.js';
+import { Digits } from './parameter-values.js';
 import { holdsFractions, largeNumbersAsText, refuseRounded } from './rounded-numbers.js';
 
 type Send = (sql: string, parameters?: Parameters, ...rest: unknown[]) => Promise<unknown>;
@@ -12,8 +13,7 @@ type Send = (sql: string, parameters?: Parameters, ...rest: unknown[]) => Promis
 export function guardStatements(dataSource: DataSource): void {
   const { driver } = dataSource;
   const createRunner = driver.createQueryRunner.bind(driver);
-  const asksServer = isMysql(dataSource);
-  driver.createQueryRunner = (mode) => guardRunner(createRunner(mode), asksServer);
+  driver.createQueryRunner = (mode) => guardRunner(createRunner(mode), dataSource);
 
   const prepare = driver.preparePersistentValue.bind(driver);
   driver.preparePersistentValue = (value: unknown, column): unknown => {
@@ -23,7 +23,9 @@ export function guardStatements(dataSource: DataSource): void {
   };
 }
 
-function guardRunner(runner: QueryRunner, asksServer: boolean): QueryRunner {
+function guardRunner(runner: QueryRunner, dataSource: DataSource): QueryRunner {
+  const asksServer = isMysql(dataSource);
+  const takesDigits = asksServer || isPostgres(dataSource);
   // Statements that wait for the server's answer. Later ones must not overtake them.
   let waiting = 0;
   let queue: Promise<unknown> | undefined;
@@ -31,11 +33,13 @@ function guardRunner(runner: QueryRunner, asksServer: boolean): QueryRunner {
   const guard =
     (send: Send): Send =>
     async (sql, parameters, ...rest) => {
-      if (parameters) refuseRounded(Object.values(parameters));
-      const asks = asksServer && parameters && !runner.isReleased && needsAsking(parameters);
+      const values = parameters ?? [];
+      refuseRounded(Object.values(values));
+      if (!takesDigits && Array.isArray(parameters)) parameters = parameters.map(asText);
+      const asks = asksServer && !runner.isReleased && needsAsking(sql, values);
       if (!asks && waiting === 0) return send.call(runner, sql, parameters, ...rest);
       const exact = async (): Promise<Parameters | undefined> =>
-        asks ? unquoteIds(await runner.connect(), sql, parameters) : parameters;
+        asks ? unquoteIds(await runner.connect(), sql, values) : parameters;
       const turn = waiting++ === 0 ? exact() : queue!.then(exact, exact);
       queue = turn;
       return send.call(runner, sql, await turn.finally(() => waiting--), ...rest);
@@ -45,4 +49,8 @@ function guardRunner(runner: QueryRunner, asksServer: boolean): QueryRunner {
   methods.query = guard(methods.query);
   methods.stream = guard(methods.stream);
   return runner;
+}
+
+function asText(value: unknown): unknown {
+  return value instanceof Digits ? (value.toPostgres() ?? null) : value;
 }

@@ -1,5 +1,6 @@
 import { WHOLE_NUMBER } from '../columns/id-value.js';
-import { describe, type MysqlConnection } from './ask-mysql.js';
+import { describe, EXACT_TYPES, type MysqlConnection } from './ask-mysql.js';
+import { hasOpaqueText, isOpaqueText, refuseOpaqueNumbers } from './opaque-text.js';
 import { Digits, mapValues, someValue } from './parameter-values.js';
 import { probeOf } from './probe.js';
 
@@ -14,14 +15,12 @@ export type Parameters = unknown[] | Record<string, unknown>;
 
 /** An answer goes stale after `ALTER` or `USE`, so it is not kept for long. */
 const KEEP_MS = 1000;
-/** The protocol's numbers for the integer types, and for `decimal`, which `SUM` gives. */
-const EXACT_TYPES = new Set([1, 2, 3, 8, 9, 246]);
 
 /** For each connection and statement: which of its values are integers, counted through lists. */
 const answers = new WeakMap<object, { until: number; integers: Map<string, boolean[]> }>();
 
-export function needsAsking(parameters: Parameters): boolean {
-  return someValue(Object.values(parameters), isLargeId);
+export function needsAsking(sql: string, parameters: Parameters): boolean {
+  return someValue(Object.values(parameters), isLargeId) || hasOpaqueText(sql, parameters);
 }
 
 /** Gives the parameters with bare digits wherever MySQL expects an integer. */
@@ -46,15 +45,23 @@ async function findIntegers(
   statement: string,
   parameters: Parameters,
 ): Promise<boolean[]> {
-  const { sql, places } = probeOf(connection, statement, (placeholder) =>
-    mapParameters(parameters, (value, index) => (mayBeInteger(value) ? placeholder(index) : value)),
+  // The driver decides where each value goes, so it is the driver that writes the placeholders.
+  const order: number[] = [];
+  const placeholders = mapParameters(parameters, (value, index) =>
+    mayBeInteger(value) ? { toSqlString: () => (order.push(index), '?') } : value,
   );
-  if (!places.some(({ isCompared }) => isCompared)) return [];
+  const written = connection.format(statement, placeholders);
+  if (hasOpaqueText(statement, parameters)) await refuseOpaqueNumbers(connection, written);
+
+  const { sql, places } = probeOf(written);
+  // Some releases of mysql2 fill a placeholder in a comment or a string, which the server ignores.
+  if (places.length !== order.length || !places.some((place) => place.isCompared)) return [];
   const reply = await describe(connection, sql);
-  if (reply instanceof Error || reply.parameters.length !== places.length) return [];
+  if (reply instanceof Error || reply.parameters.length !== order.length) return [];
   const integers: boolean[] = [];
-  places.forEach(({ value, isCompared }, index) => {
-    const isInteger = isCompared && EXACT_TYPES.has(reply.parameters[index].columnType);
+  order.forEach((value, at) => {
+    const isInteger = places[at].isCompared && EXACT_TYPES.has(reply.parameters[at].columnType);
+    // A named value can have several places.
     integers[value] = isInteger && integers[value] !== false;
   });
   return integers;
@@ -84,7 +91,8 @@ function mayBeInteger(value: unknown): boolean {
 
 /** What the server's answer can depend on. */
 function kindOf(value: unknown): string | number {
-  return mayBeInteger(value) ? 0 : typeof value;
+  if (mayBeInteger(value)) return 0;
+  return isOpaqueText(value) ? 1 : typeof value;
 }
 
 function mapParameters(

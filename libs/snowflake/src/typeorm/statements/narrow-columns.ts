@@ -2,7 +2,7 @@ import type { ObjectLiteral, QueryRunner } from 'typeorm';
 import { SnowflakeError } from '../../id/error.js';
 import { MAX_ID } from '../../id/to-id.js';
 import type { IdColumn, SnowflakeEntity } from '../columns/id-columns.js';
-import { asType } from '../columns/id-value.js';
+import { toBigInt } from '../columns/id-value.js';
 import { isMysql, quotedTable } from '../dialect.js';
 import { ask } from './ask-mysql.js';
 
@@ -36,11 +36,8 @@ export async function checkColumnsHold(
   queryRunner: QueryRunner | undefined,
 ): Promise<void> {
   if (!isMysql(table.dataSource)) return;
-  const overflows = ({ id: { column, owner }, highest }: Narrow): boolean =>
-    rows.some((row) => {
-      const value = asType('bigint', column.getEntityValue(row), owner);
-      return typeof value === 'bigint' && value > highest;
-    });
+  const overflows = ({ id: { column, type, owner }, highest }: Narrow): boolean =>
+    rows.some((row) => (toBigInt(type, column.getEntityValue(row), owner) ?? 0n) > highest);
   if (narrowColumns.get(table)?.some(overflows) === false) return;
 
   // Ask again before refusing, since the column may have been widened while the app ran.

@@ -1,3 +1,5 @@
+import type { OpaqueId } from '../../opaque/opaque-id.js';
+
 /** A parameter that reaches the server as the digits of an ID, and that logs show as `shown`. */
 export class Digits {
   readonly #digits: string | undefined;
@@ -19,9 +21,21 @@ export class Digits {
     return this.#digits ?? INTEGER_NULL;
   }
 
+  toString(): string {
+    return String(this.shown);
+  }
+
   toJSON(): unknown {
     return typeof this.shown === 'bigint' ? String(this.shown) : this.shown;
   }
+}
+
+/** Decrypts opaque text for the driver. Logs and errors still show the text. */
+export function opaqueParameter(kind: OpaqueId, value: unknown): Digits {
+  if (value instanceof Digits) return value;
+  if (value == null) return new Digits(undefined, null);
+  if (typeof value === 'bigint') return new Digits(String(value), kind.encode(value));
+  return new Digits(String(kind.parse(value as string)), value);
 }
 
 /** On MySQL, a plain NULL makes BETWEEN compare doubles. */

@@ -1,16 +1,13 @@
-import type { MysqlConnection } from './ask-mysql.js';
 import { codeOf } from './sql-text.js';
 
 /** The statement that MySQL is asked about: the app's own, with a `?` for each value in question. */
 export interface Probe {
   sql: string;
-  /** One for each `?`, in order. It is empty if the driver has filled one in a comment or a string. */
+  /** One for each `?` that is not in a comment or a string, in order. */
   places: Place[];
 }
 
 export interface Place {
-  /** The value's position among those in question. A named value can have several places. */
-  value: number;
   /** The position of the `?` in the SQL. */
   at: number;
   /**
@@ -35,25 +32,15 @@ const TOKEN = /`[^`]*`|[\w.$]+|\S/g;
 const OPERATOR = /^(?:[<>=!+*/%&|^-]|BETWEEN|DIV|MOD)$/;
 const STARTS_CONDITION = /^(?:WHERE|ON|HAVING|AND|OR|NOT|WHEN|IN|ROW|FIELD)$/;
 
-/** `fill` gives the statement's parameters, with `placeholder(n)` for the nth value in question. */
-export function probeOf(
-  connection: MysqlConnection,
-  statement: string,
-  fill: (placeholder: (value: number) => object) => unknown,
-): Probe {
-  const values: number[] = [];
-  const placeholder = (value: number): object => ({ toSqlString: () => (values.push(value), '?') });
-  let sql = connection.format(statement, fill(placeholder));
-  for (const [spelling, plainer] of PLAINER) sql = sql.replace(spelling, plainer);
-  const places = placesIn(sql);
-  if (places.length !== values.length) return { sql, places: [] };
-  return { sql, places: places.map((place, index) => ({ ...place, value: values[index] })) };
+export function probeOf(statement: string): Probe {
+  const sql = PLAINER.reduce((it, [spelling, plainer]) => it.replace(spelling, plainer), statement);
+  return { sql, places: placesIn(sql) };
 }
 
-function placesIn(sql: string): Omit<Place, 'value'>[] {
+function placesIn(sql: string): Place[] {
   const found = [...codeOf(sql, true).matchAll(TOKEN)];
   const tokens = found.map(([token]) => token.toUpperCase());
-  const places: Omit<Place, 'value'>[] = [];
+  const places: Place[] = [];
   // For each open bracket: whether its items are compared, as those of a list or a tuple are.
   const brackets = [false];
   tokens.forEach((token, index) => {

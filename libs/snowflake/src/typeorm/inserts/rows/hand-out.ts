@@ -1,10 +1,12 @@
 import type { ObjectLiteral } from 'typeorm';
 import { type ColumnMetadata, idsOf, type SnowflakeEntity } from '../../columns/id-columns.js';
-import { asType } from '../../columns/id-value.js';
+import { fromDatabase } from '../../columns/id-value.js';
 import type { Insertion } from '../insertion.js';
 
 export function idsIn({ generated }: SnowflakeEntity, row: ObjectLiteral): unknown[] {
-  return generated.map(({ column, type, owner }) => asType(type, row[column.databaseName], owner));
+  return generated.map(({ column, type, owner }) =>
+    fromDatabase(type, row[column.databaseName], owner),
+  );
 }
 
 /**

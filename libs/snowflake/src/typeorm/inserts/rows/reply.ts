@@ -1,6 +1,6 @@
 import type { InsertResult, ObjectLiteral } from 'typeorm';
 import { type IdColumn, idsOf, type SnowflakeEntity } from '../../columns/id-columns.js';
-import { asType } from '../../columns/id-value.js';
+import { asType, toBigInt } from '../../columns/id-value.js';
 import { type Insertion, newIdsOf, type Updator } from '../insertion.js';
 import { idsIn } from './hand-out.js';
 
@@ -72,12 +72,12 @@ function countedRows(
   const id = countedId(table);
   const { insertId } = Object(reply) as { insertId?: number | string };
   if (!id || !insertId) return undefined;
-  const { column, owner } = id;
+  const { column, type, owner } = id;
   let next = asType('bigint', insertId, owner) as bigint;
   return entities.map((entity) => {
-    const given = asType('bigint', column.getEntityValue(entity), owner);
+    const given = toBigInt(type, column.getEntityValue(entity), owner);
     // With one row, `insertId` is its key even if an upsert has updated another row than was named.
-    const value = entities.length > 1 && typeof given === 'bigint' && given !== 0n ? given : next;
+    const value = entities.length > 1 && given ? given : next;
     if (value >= next) next = value + 1n;
     return { [column.databaseName]: value };
   });
