@@ -1,4 +1,11 @@
-import { type ArgumentMetadata, Injectable, Optional, type PipeTransform } from '@nestjs/common';
+import {
+  type ArgumentMetadata,
+  Injectable,
+  Optional,
+  ParseIntPipe,
+  type ParseIntPipeOptions,
+  type PipeTransform,
+} from '@nestjs/common';
 import { SnowflakeError } from '../../id/error.js';
 import { toHttpException } from '../output/http-exception.js';
 import {
@@ -9,27 +16,67 @@ import {
   tryReadId,
 } from './id-input.js';
 
+const MAX_LIST_LENGTH = 10_000;
+
+type Id = bigint | string;
+
 export interface ParseSnowflakeOptions extends OpaqueOption {
   /** Default: the declared type. Required if that is not exactly `string` or `bigint`. */
   type?: IdType;
   /** Lets `undefined` and `null` through. Default: false. */
   optional?: boolean;
+  /** Reads a list of up to 10,000 IDs: an array, or text with commas. Default: false. */
+  each?: boolean;
+  /** The status of a refusal. Default: 400. */
+  errorHttpStatusCode?: ParseIntPipeOptions['errorHttpStatusCode'];
+  /** Makes the exception to throw. Default: Nest's exception for the status. */
+  exceptionFactory?: (message: string) => unknown;
 }
 
 /** Reads an ID without rounding it. Any other value gets a 400 that says what is wrong. */
 @Injectable()
 export class ParseSnowflakePipe implements PipeTransform {
   constructor(@Optional() private readonly options: ParseSnowflakeOptions = {}) {
-    if (options.type !== undefined) resolveIdType('the parameter', options.type, undefined);
+    const { type, each } = options;
+    if (type !== undefined || each) resolveIdType('the parameter', type, undefined);
     opaqueOption(options);
   }
 
-  transform(value: unknown, metadata?: ArgumentMetadata): bigint | string | null | undefined {
+  transform(value: unknown, metadata?: ArgumentMetadata): Id | Id[] | null | undefined {
+    const { optional, each, opaque } = this.options;
     const name = metadata?.data;
     const type = resolveIdType(name || 'the parameter', this.options.type, metadata?.metatype);
-    if (this.options.optional && (value === undefined || value === null)) return value;
-    const { id, problem } = tryReadId(value, type, this.options.opaque);
-    if (problem === undefined) return id;
-    throw toHttpException(new SnowflakeError('INVALID_ID', name ? `${name}: ${problem}` : problem));
+    if (optional && (value === undefined || value === null)) return value;
+
+    const read = (item: unknown): Id => {
+      const { id, problem } = tryReadId(item, type, opaque);
+      if (problem === undefined) return id;
+      throw refusal(this.options, name, problem);
+    };
+    if (!each) return read(value);
+    const items = itemsOf(value);
+    if (items.length <= MAX_LIST_LENGTH) return items.map(read);
+    throw refusal(this.options, name, `A list may have at most ${MAX_LIST_LENGTH} IDs.`);
   }
+}
+
+/** Takes `?ids=1,2`, `?ids=1&ids=2` and a JSON array. `?ids=` is an empty list. */
+function itemsOf(value: unknown): unknown[] {
+  if (value === '') return [];
+  const split = (text: string): string[] => text.split(',').map((item) => item.trim());
+  return [value].flat().flatMap((part) => (typeof part === 'string' ? split(part) : [part]));
+}
+
+/** Borrows the way in which Nest's own pipes turn their options into an exception. */
+class NestPipe extends ParseIntPipe {
+  exceptionFor(message: string): unknown {
+    return this.exceptionFactory(message);
+  }
+}
+
+function refusal(options: ParseSnowflakeOptions, name: string | undefined, cause: string): unknown {
+  const message = name ? `${name}: ${cause}` : cause;
+  return options.errorHttpStatusCode || options.exceptionFactory
+    ? new NestPipe(options).exceptionFor(message)
+    : toHttpException(new SnowflakeError('INVALID_ID', message));
 }
