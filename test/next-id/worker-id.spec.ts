@@ -148,11 +148,11 @@ describeWith('postgresql')('the worker ID of next_id()', () => {
     expect(decode(await query(url, INSERT)).timestamp).toBeGreaterThan(reservedUntil);
   });
 
-  describe('that the last release installed', () => {
+  describe('that the release of format 2 installed', () => {
     let released: typeof import('nestjs-snowflake-id/postgres') &
       typeof import('nestjs-snowflake-id/core');
     beforeAll(async () => {
-      const folder = releasedLibrary();
+      const folder = releasedLibrary(2);
       released = {
         ...(await import(`${folder}/postgres.js`)),
         ...(await import(`${folder}/core.js`)),

@@ -82,7 +82,7 @@ for (const name of ['postgres', 'mysql', 'etcd', 'zookeeper', 'local'] as const)
     });
 
     // The release that wrote format 1 had no MySQL store.
-    const formats = name === 'mysql' ? ([2] as const) : ([1, 2] as const);
+    const formats = name === 'mysql' ? ([2, 'last'] as const) : ([1, 2, 'last'] as const);
     const crashes = formats.flatMap((format) => [
       { format, lazy: false },
       ...(name === 'postgres' ? [{ format, lazy: true }] : []),

@@ -12,7 +12,7 @@ import { releasedLibrary } from '../../support/released.js';
 const NODES = [process.execPath, ...(process.env.SECOND_NODE ? [process.env.SECOND_NODE] : [])];
 const moduleOf = (release: string) =>
   release === 'last'
-    ? `${releasedLibrary()}/stores/local-liveness.js`
+    ? `${releasedLibrary()}/stores/local/liveness.js`
     : `${process.cwd()}/dist/esm/stores/local/liveness.js`;
 const sides = NODES.flatMap((node) => ['last', 'this'].map((release) => ({ node, release })));
 const pairs = sides
