@@ -7,7 +7,7 @@ export const SLOW = [
   'test/demo/(?!orders)',
   'test/btree/(server|embedded)',
   'test/nest/(availability-on-postgres|module/process)',
-  'test/typeorm/(start-up/(mysql-store|lazy)|schema/install-next-id)',
+  'test/typeorm/(start-up/(mysql-store|lazy|pooler)|schema/install-next-id)',
   'test/next-id/(set-up|worker-id)',
   'test/cli/(leases|mysql-tls)',
   'test/migrate/(?!postgres/(planner|references|backdating))',

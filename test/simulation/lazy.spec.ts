@@ -194,3 +194,132 @@ it('has its fixed worker ID back at once after a false leap of the clock', async
   // It waits only for the next tick.
   expect([world.time, timeError()]).toEqual([1, 0]);
 });
+
+describe('before a transaction', () => {
+  /** `begin` gives how long a transaction waited. */
+  async function startWithTransactions(options?: SnowflakeOptions) {
+    const lazy = await startLazy(options);
+    const { world, ids, machine } = lazy;
+    async function begin(pingMs = 0) {
+      const { time } = world;
+      await world.finish(Promise.resolve(ids.beforeTransaction(() => machine.sleep(pingMs))));
+      return world.time - time;
+    }
+    return { ...lazy, begin };
+  }
+
+  it('claims, and keeps the worker ID for a lease after the last transaction', async () => {
+    const { world, events, begin, state } = await startWithTransactions();
+    for (const _ of [1, 2, 3]) {
+      await begin();
+      await world.pass(MINUTE - 1);
+      expect([state(), events]).toEqual(['ready', []]);
+    }
+    await world.pass(1000);
+    expect(state()).toBe('idle');
+  });
+
+  it('waits for the whole claim while the store keeps answering', async () => {
+    const { machine, begin, state } = await startWithTransactions();
+    machine.replyDelay = 1900;
+    expect(await begin()).toBeGreaterThan(3 * 1900);
+    expect([state(), await begin()]).toEqual(['ready', 0]);
+  });
+
+  it.each([
+    ['down', 20, 'connection refused'],
+    ['silent', 2140, 'no answer'],
+  ] as const)('waits once for a store that is %s, quietly', async (network, limitMs, cause) => {
+    const { world, store, ids, machine, events, begin, state } = await startWithTransactions();
+    machine.network = network;
+    expect(await begin()).toBeLessThanOrEqual(limitMs);
+    for (let count = 0; count < 40; count++) {
+      expect(await begin()).toBe(0);
+      await world.pass(100);
+    }
+    expect(ids.status()).toMatchObject({ state: 'idle', reason: expect.stringContaining(cause) });
+    expect([store.requests, store.openConnections]).toEqual([1, 0]);
+
+    machine.network = 'up';
+    await world.pass(5000);
+    await begin();
+    expect([state(), ids.status().reason, events]).toEqual(['ready', undefined, []]);
+  });
+
+  it.each([
+    ['wakes slowly', { connectDelay: 8000 }, 6000],
+    ['has a queue', { replyDelay: 2900 }, 2900],
+  ])('waits for the whole claim on a database that %s', async (_, fault, pingMs) => {
+    const { machine, begin, state } = await startWithTransactions();
+    Object.assign(machine, fault);
+    await begin(pingMs);
+    expect(state()).toBe('ready');
+  });
+
+  it('goes ahead in the end if the queue stays too long for any claim', async () => {
+    const { machine, begin, state } = await startWithTransactions();
+    machine.replyDelay = 4000;
+    expect(await begin(4000)).toBeLessThan(35_000);
+    expect(state()).toBe('idle');
+  });
+
+  it('does not wait for a ping that hangs, once a worker ID is held', async () => {
+    const { machine, begin } = await startWithTransactions();
+    machine.connectDelay = 3000;
+    expect(await begin(HOUR)).toBeLessThan(3100);
+  });
+
+  it('goes ahead when the generator is closed', async () => {
+    const { world, ids, machine, begin } = await startWithTransactions();
+    machine.replyDelay = 400;
+    world.after(100, () => void ids.close());
+    expect([await begin(), await begin()]).toEqual([100, 0]);
+  });
+
+  it('does not wait for a worker ID to come free, though the insert does', async () => {
+    const { world, start, begin, take } = await startWithTransactions({ workerId: 4 });
+    (await start({ workerId: 4 })).machine.crash();
+    expect(await begin()).toBeLessThanOrEqual(20);
+    await take();
+    expect(world.time).toBeGreaterThan(10_000);
+  });
+
+  it.each(['down', 'silent'] as const)(
+    'leaves its insert to outlast a store that is %s for 8 s',
+    async (network) => {
+      const { world, machine, events, begin, take } = await startWithTransactions();
+      machine.network = network;
+      world.after(8000, () => (machine.network = 'up'));
+      await begin();
+      await take();
+      expect(events).toEqual([]);
+    },
+  );
+
+  it('refuses callers when a claim soon after a failure meets silence, and claims on', async () => {
+    const { world, machine, begin, take, state } = await startWithTransactions();
+    machine.network = 'down';
+    await begin();
+    await world.pass(100);
+    machine.network = 'silent';
+    await expect(take()).rejects.toEqual(withCode('STORE_UNAVAILABLE'));
+    expect(world.time).toBeLessThan(2200);
+    machine.network = 'up';
+    await world.pass(2000);
+    expect(state()).toBe('ready');
+  });
+});
+
+it.each([
+  ['connecting', { connectDelay: HOUR }],
+  ['a request', { network: 'silent' }],
+  ['the network', { network: 'down' }],
+])('says that a claim is failing while %s holds it up', async (_, fault) => {
+  const { world, ids, machine } = await startLazy();
+  Object.assign(machine, fault);
+  void ids.nextIdsAsync(1).catch(() => {});
+  for (const ms of [2000, 1200, 4000]) {
+    await world.pass(ms);
+    expect(ids.status().reason).toMatch(/^A claim is failing\. .*(no answer|refused)/);
+  }
+});

@@ -7,11 +7,11 @@ import { locate } from './programs.js';
 /** PgBouncer in transaction mode, with two server connections for all its clients. */
 export async function startPgBouncer(databaseUrl: string) {
   const owner = unprivilegedDirectory('snowflake-pgbouncer-');
-  const { port: serverPort, pathname } = new URL(databaseUrl);
+  const { port: serverPort, pathname, username } = new URL(databaseUrl);
   const port = await freePort();
   const config = [
     '[databases]',
-    `app = host=127.0.0.1 port=${serverPort} dbname=${pathname.slice(1)} user=postgres`,
+    `app = host=127.0.0.1 port=${serverPort} dbname=${pathname.slice(1)} user=${username}`,
     '[pgbouncer]',
     'listen_addr = 127.0.0.1',
     `listen_port = ${port}`,
@@ -27,6 +27,7 @@ export async function startPgBouncer(databaseUrl: string) {
   );
   return {
     url,
+    port,
     async stop() {
       await stopProcess(child);
       rmSync(owner.cwd, { recursive: true });

@@ -5,6 +5,7 @@ import { type Host, systemHost } from '../lease/host.js';
 import { LeaseKeeper } from '../lease/keeper.js';
 import { LazyKeeper } from '../lease/lazy-keeper.js';
 import type { PoolSettings } from '../lease/settings.js';
+import type { Ping } from '../lease/transaction-gate.js';
 import { Clock } from './clock.js';
 import { Cursor } from './cursor.js';
 import { Events, type SnowflakeEventName, type SnowflakeListener } from './events.js';
@@ -103,6 +104,11 @@ export class Generator implements IdGenerator {
     return this.#keeper.afterFreeze();
   }
 
+  /** @internal A short wait for a claim, if the generator is idle. It never rejects. */
+  beforeTransaction(ping: Ping): Promise<void> | undefined {
+    return this.#keeper.beforeTransaction(ping);
+  }
+
   decode(id: bigint | string): DecodedId {
     return this.layout.decode(id);
   }
@@ -185,10 +191,10 @@ export class Generator implements IdGenerator {
   #health(): Pick<SnowflakeStatus, 'state' | 'reason'> {
     if (this.#closing) return { state: 'closed', reason: undefined };
     const keeper = this.#keeper;
-    if (keeper.isIdle()) return { state: 'idle', reason: keeper.failure?.message };
+    if (keeper.isIdle()) return { state: 'idle', reason: keeper.trouble };
     const obstacle = keeper.lapsed ? keeper.lapseMessage : this.#ticker.obstacle();
     if (obstacle) return { state: 'unavailable', reason: obstacle };
-    const reason = this.#clock.alarm ?? keeper.failure?.message;
+    const reason = this.#clock.alarm ?? keeper.trouble;
     return { state: reason ? 'degraded' : 'ready', reason };
   }
 

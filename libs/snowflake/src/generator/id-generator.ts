@@ -8,7 +8,7 @@ export interface SnowflakeStatus {
    * means that a lazy generator holds no worker ID, which is healthy.
    */
   state: 'ready' | 'idle' | 'degraded' | 'unavailable' | 'closed';
-  /** Why it is `degraded` or `unavailable`, or why an idle one's last attempt failed. */
+  /** Why it is `degraded` or `unavailable`, or why an idle generator's claim is failing. */
   reason: string | undefined;
   datacenterId: number;
   /** Undefined while no worker ID is held. */

@@ -86,6 +86,8 @@ class TestGenerator extends Generator {
 
   override afterFreeze(): undefined {}
 
+  override beforeTransaction(): undefined {}
+
   override async close(): Promise<void> {
     this.#closed = true;
   }

@@ -7,6 +7,7 @@ import { MAX_COVERED_LEASE_MS } from './safeguards.js';
 import type { LeaseContext, LeaseSettings } from './settings.js';
 import { claimPatiently } from './start-up.js';
 import { storeError } from './store-client.js';
+import type { Ping } from './transaction-gate.js';
 
 const RENEWALS_PER_LEASE = 6;
 /** The keeper looks at the lease and the clock at least this often. */
@@ -62,6 +63,11 @@ export class LeaseKeeper {
     return `${LAPSED} ${this.failure?.message ?? WAIT_FOR_IT}`;
   }
 
+  /** What has been going wrong with the store, for the status. */
+  get trouble(): string | undefined {
+    return this.failure?.message;
+  }
+
   async start(): Promise<void> {
     const { leaseMs, lazy, pool } = this.#settings;
     // A fixed worker ID has no spares, so a shorter lease would not help it.
@@ -103,6 +109,11 @@ export class LeaseKeeper {
     return this.#freezeWatch.check();
   }
 
+  /** What a database transaction should wait for first, if anything. It never rejects. */
+  beforeTransaction(_ping: Ping): Promise<void> | undefined {
+    return undefined;
+  }
+
   async close(): Promise<void> {
     const cancel = this.context.host.schedule(CLOSE_TIMEOUT_MS, () => this.lease.abandon());
     await this.halt('closed');
@@ -111,24 +122,29 @@ export class LeaseKeeper {
   }
 
   /** Claims a worker ID, and renews it from then on. */
-  protected async claim(): Promise<void> {
+  protected async claim(tries: 'once' | 'patiently' = 'patiently'): Promise<void> {
     const isClosed = (): boolean => this.state === 'closed';
     const attempt = async (): Promise<void> => {
-      if (!isClosed()) await this.#track(this.lease.reserve());
+      if (!isClosed()) await this.#track(this.attemptClaim());
     };
     const pace = { leaseMs: this.#settings.leaseMs, pauseMs: this.#checkMs };
     if (isClosed()) return;
     this.state = 'claiming';
     try {
-      await claimPatiently(attempt, pace, this.context);
+      await (tries === 'once' ? attempt() : claimPatiently(attempt, pace, this.context));
     } catch (error) {
-      await this.release();
+      // The claim's own error says why this may fail too.
+      await this.lease.release().catch(() => {});
       throw error;
     }
     if (isClosed()) return;
     this.state = 'running';
     this.#noteSuccess();
     this.#check();
+  }
+
+  protected attemptClaim(): Promise<void> {
+    return this.lease.reserve();
   }
 
   /** Stops renewing, and waits for an attempt that is under way. */

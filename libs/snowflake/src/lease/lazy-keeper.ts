@@ -1,14 +1,25 @@
+import type { SnowflakeError } from '../id/error.js';
 import type { Grant } from './claim.js';
 import { LeaseKeeper } from './keeper.js';
 import type { LeaseContext, LeaseSettings } from './settings.js';
 import { storeError } from './store-client.js';
+import { type Ping, POLL_MS, TransactionGate } from './transaction-gate.js';
 
 const NOT_CLAIMED = 'No worker ID could be claimed.';
+/** A claim counts as failing once the store has left a request unanswered for this long. */
+const SILENCE_MS = 2000;
+/** For this long after a failed attempt, transactions neither start a claim nor wait for one. */
+const PAUSE_MS = 5000;
 
 /** Holds a worker ID, and a connection, only while IDs are being asked for. */
 export class LazyKeeper extends LeaseKeeper {
   readonly #idleAfterMs: number;
+  readonly #gate: TransactionGate;
   #claiming: Promise<void> | undefined;
+  /** Whether a caller needs an ID from that claim. A transaction may never need one. */
+  #isNeeded = false;
+  /** The last attempt to claim, if it failed. */
+  #setback: { error: SnowflakeError; at: number } | undefined;
   /** Settles when the last lease has been let go. */
   #lettingGo: Promise<void> | undefined;
   /** The demand, and since when it has stood still. Polling it costs the hot path nothing. */
@@ -17,10 +28,23 @@ export class LazyKeeper extends LeaseKeeper {
   constructor(settings: LeaseSettings, context: LeaseContext) {
     super(settings, context);
     this.#idleAfterMs = settings.leaseMs;
+    this.#gate = new TransactionGate(context.host, {
+      mayClaim: () => this.isIdle() && this.state !== 'closed' && !this.#failedLately(),
+      isServed: () => !this.#holdsNothing(),
+      claim: () => this.#joinClaim().catch(() => {}),
+      silentSince: () => this.#silence() && this.lease.waitingSince,
+      forgetFailure: () => (this.#setback = undefined),
+    });
   }
 
   override get grant(): Grant | undefined {
     return this.state === 'idle' ? undefined : super.grant;
+  }
+
+  override get trouble(): string | undefined {
+    if (!this.#holdsNothing()) return super.trouble;
+    const error = this.#setback?.error ?? this.#silence();
+    return error && `${this.#claiming ? 'A claim is failing.' : NOT_CLAIMED} ${error.message}`;
   }
 
   override isIdle(): boolean {
@@ -30,12 +54,29 @@ export class LazyKeeper extends LeaseKeeper {
 
   override beforeIssuing(): Promise<void> | undefined {
     const catchingUp = super.beforeIssuing();
-    return this.#holdsNothing() ? this.#claimOnce() : catchingUp;
+    return this.#holdsNothing() ? this.#claimForCaller() : catchingUp;
   }
 
   /** A request may need no ID, so none waits. */
   override afterFreeze(): undefined {
     void super.afterFreeze();
+  }
+
+  override beforeTransaction(ping: Ping): Promise<void> | undefined {
+    // The worker ID must not be released before the transaction's first insert.
+    this.#lastUse = undefined;
+    return this.#gate.enter(ping);
+  }
+
+  protected override async attemptClaim(): Promise<void> {
+    try {
+      await super.attemptClaim();
+      this.#setback = undefined;
+    } catch (cause) {
+      const error = storeError(this.lease.settings.store, cause);
+      this.#setback = { error, at: this.context.host.monotonic() };
+      throw cause;
+    }
   }
 
   protected override async halt(state: 'idle' | 'closed'): Promise<void> {
@@ -51,7 +92,7 @@ export class LazyKeeper extends LeaseKeeper {
   }
 
   protected override retry(): void {
-    if (this.isIdle()) this.#claimOnce().catch(() => {});
+    if (this.isIdle()) this.#claimForCaller().catch(() => {});
     else super.retry();
   }
 
@@ -72,21 +113,62 @@ export class LazyKeeper extends LeaseKeeper {
     return this.state !== 'running' && !this.grant;
   }
 
+  #failedLately(): boolean {
+    return this.context.host.monotonic() - (this.#setback?.at ?? -Infinity) < PAUSE_MS;
+  }
+
+  /** An error, if the store has left a request of the claim unanswered for too long. */
+  #silence(): SnowflakeError | undefined {
+    const { waitingSince = Infinity, settings } = this.lease;
+    const waitedMs = this.context.host.monotonic() - waitingSince;
+    if (!this.#claiming || waitedMs < SILENCE_MS) return undefined;
+    return storeError(settings.store, new Error(`no answer within ${SILENCE_MS} ms`));
+  }
+
+  #claimForCaller(): Promise<void> {
+    this.#isNeeded = true;
+    return this.#joinClaim();
+  }
+
   /** Joins the claim that is under way, or starts one. */
-  #claimOnce(): Promise<void> {
-    return (this.#claiming ??= this.#claim().finally(() => (this.#claiming = undefined)));
+  #joinClaim(): Promise<void> {
+    if (this.#claiming) return this.#claiming;
+    this.#claiming = this.#claim().finally(() => {
+      this.#claiming = undefined;
+      this.#isNeeded = false;
+    });
+    if (!this.#failedLately()) return this.#claiming;
+    return (this.#claiming = Promise.race([this.#claiming, this.#refuseOnSilence()]));
+  }
+
+  /**
+   * Soon after a failure, transactions begin without waiting, so they can starve the next claim.
+   * This refuses that claim's callers when the store falls silent. Their transactions then end, and
+   * the claim goes on.
+   */
+  async #refuseOnSilence(): Promise<void> {
+    while (this.#claiming && !this.#silence()) await this.context.host.sleep(POLL_MS);
+    const silence = this.#silence();
+    if (silence) throw this.#refuse(silence);
   }
 
   async #claim(): Promise<void> {
     await this.#lettingGo;
-    try {
-      await this.claim();
-    } catch (error) {
-      this.failure = storeError(this.lease.settings.store, error);
-      this.failedRenewals++;
-      this.reportLapse(`${NOT_CLAIMED} ${this.failure.message}`);
-      throw this.refusal(this.failure.code, NOT_CLAIMED);
-    }
+    // A read-only copy of an app has transactions too. So a claim that no caller needs gets one
+    // attempt, and raises no alarm.
+    if (!this.#isNeeded) await this.claim('once').catch(() => {});
+    if (!this.#isNeeded || !this.#holdsNothing()) return;
+    await this.claim().catch((error: unknown) => {
+      throw this.#refuse(storeError(this.lease.settings.store, error));
+    });
+  }
+
+  /** Records and reports a failure, and gives the error for the callers. */
+  #refuse(failure: SnowflakeError): SnowflakeError {
+    this.failure = failure;
+    this.failedRenewals++;
+    this.reportLapse(`${NOT_CLAIMED} ${failure.message}`);
+    return this.refusal(failure.code, NOT_CLAIMED);
   }
 
   #goIdle(letGo: () => Promise<void>): void {

@@ -39,6 +39,11 @@ export class Lease {
     return this.held;
   }
 
+  /** When the request that the store has yet to answer began, if there is one. */
+  get waitingSince(): number | undefined {
+    return this.#ledger.waitingSince;
+  }
+
   /** Renews the reservation, or claims a worker ID if none is held. */
   reserve(): Promise<void> {
     return untilSettled(async () => {

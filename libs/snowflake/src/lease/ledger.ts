@@ -42,6 +42,10 @@ export class Ledger {
     this.#client = new StoreClient(settings.store, context.host);
   }
 
+  get waitingSince(): number | undefined {
+    return this.#client.waitingSince;
+  }
+
   /** Reads one lease record, or all, and changes nothing. */
   async read(key?: string): Promise<View & { needsSetUp?: boolean }> {
     const { clock } = this.#context;

@@ -40,6 +40,9 @@ const sharedByStore = new WeakMap<LeaseStore, Shared>();
  * failed is not used again.
  */
 export class StoreClient {
+  /** When the request that is under way began, on the monotonic clock. */
+  waitingSince: number | undefined;
+
   readonly #store: LeaseStore;
   readonly #host: Host;
   readonly #shared: Shared;
@@ -91,7 +94,8 @@ export class StoreClient {
     const line = (this.#shared.line ??= this.#open());
     const reply = line.last.then(() => this.#send(line, send, limitMs));
     line.last = reply.catch(() => {});
-    return reply;
+    this.waitingSince = this.#host.monotonic();
+    return reply.finally(() => (this.waitingSince = undefined));
   }
 
   #open(): Line {

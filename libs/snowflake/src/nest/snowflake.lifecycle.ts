@@ -42,7 +42,7 @@ export class SnowflakeLifecycle {
     this.#app = new NestApp(providers, generator);
     const unbuilt = providers.filter((provider) => provider.instance() == null);
     const settled = generator.finally(() => clearTimeout(this.#slowStart));
-    const served = settled.then(({ layout }) => (this.#app.layout = layout));
+    const served = settled.then((started) => this.#app.serve(started));
     this.#factoriesBuilt = Promise.all([served, ...unbuilt.map((provider) => provider.built())]);
     this.#factoriesBuilt.catch(() => this.#stop());
   }
@@ -64,7 +64,7 @@ export class SnowflakeLifecycle {
 
   async onModuleInit(): Promise<void> {
     try {
-      this.#app.check();
+      this.#app.finishStart();
     } catch (error) {
       await this.#stop();
       throw error;

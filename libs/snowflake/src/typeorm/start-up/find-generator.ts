@@ -9,6 +9,8 @@ import { type DataSourceLike, sameDatabase } from './providers.js';
 export interface IdSource {
   /** Undefined until an app's options are known. */
   readonly layout: Layout | undefined;
+  /** Undefined until the generator has started. */
+  readonly started: IdGenerator | undefined;
   generatorFor(dataSource: DataSourceLike): IdGenerator | Promise<IdGenerator>;
   /** Does not wait for a lease. Undefined if the generator is a stand-in of the user's own. */
   settings(): PoolSettings | undefined | Promise<PoolSettings | undefined>;
@@ -45,6 +47,7 @@ export function useGenerator(generator: IdGenerator, dataSource?: DataSourceLike
   const entry = {
     dataSource,
     layout: generator.layout,
+    started: generator,
     generatorFor: () => generator,
     settings: () => (generator as Generator).settings,
   };

@@ -5,6 +5,7 @@ import type { IdGenerator } from '../../generator/id-generator.js';
 import type { Layout } from '../../id/layout.js';
 import type { PoolSettings } from '../../lease/settings.js';
 import { checkFits, snowflakeEntities } from '../columns/id-columns.js';
+import { claimBeforeTransactions } from './claim-before-transactions.js';
 import { registerApp, type RunningApp } from './find-generator.js';
 import { findStore, type FoundStore } from './find-store.js';
 import {
@@ -24,6 +25,7 @@ const OPTIONS_WAIT_MS = 10_000;
 export class NestApp implements RunningApp {
   /** Set from the options, so that it is known before the generator has started. */
   layout: Layout | undefined;
+  started: IdGenerator | undefined;
   /** Stops giving IDs from the app's generator to inserts. */
   readonly detach = registerApp(this);
   readonly #providers: AppProvider[];
@@ -52,6 +54,11 @@ export class NestApp implements RunningApp {
     this.#onConfigured(settings);
   }
 
+  serve(generator: IdGenerator): void {
+    this.layout = generator.layout;
+    this.started = generator;
+  }
+
   settings(): Promise<PoolSettings | undefined> {
     return Promise.race([
       this.#configured,
@@ -75,8 +82,10 @@ export class NestApp implements RunningApp {
     return this.#generator;
   }
 
-  /** Throws if the app is set up wrongly. Call it after every provider has been built. */
-  check(): void {
+  /** Call it after every provider has been built. It throws if the app is set up wrongly. */
+  finishStart(): void {
+    // Even with no Snowflake column, a DataSource's transactions may call `nextIdsAsync`.
+    this.dataSources().forEach(claimBeforeTransactions);
     for (const metadata of this.dataSources().flatMap((it) => it.entityMetadatas)) {
       const generated = snowflakeEntities.get(metadata)?.generated ?? [];
       for (const id of generated) if (this.layout) checkFits(id, this.layout);
