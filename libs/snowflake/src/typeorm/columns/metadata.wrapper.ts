@@ -1,5 +1,6 @@
 import type { DataSource, EntityMetadata, ObjectLiteral } from 'typeorm';
 import { readIdsExactly } from '../reading/exact-reads.js';
+import { claimBeforeTransactions } from '../start-up/claim-before-transactions.js';
 import { checkShadowing } from './check-shadowing.js';
 import { describeEntity } from './describe-entity.js';
 import { type ColumnMetadata, type IdColumn, snowflakeEntities } from './id-columns.js';
@@ -32,6 +33,7 @@ export function aroundValidation(validate: Validate): Validate {
       if (!entity) continue;
       snowflakeEntities.set(metadata, entity);
       readIdsExactly(entity.dataSource);
+      claimBeforeTransactions(entity.dataSource);
       for (const id of entity.columns) adapt(id, entity.dataSource);
       for (const { column } of entity.generated) {
         if (column.referencedColumn) preferOwnValue(column);
