@@ -148,6 +148,29 @@ describeWith('postgresql')('the worker ID of next_id()', () => {
     expect(decode(await query(url, INSERT)).timestamp).toBeGreaterThan(reservedUntil);
   });
 
+  it.each([
+    ['REPEATABLE READ', 1023],
+    ['REPEATABLE READ', 70],
+    ['SERIALIZABLE', 70],
+  ])('tells a %s transaction that missed a move from %d to retry', async (level, workerId) => {
+    const url = await databaseWithNextId(server, { workerId });
+    const session = await openSession(url);
+    const begin = `BEGIN ISOLATION LEVEL ${level}; SELECT 1`;
+    await session.query(`${INSERT}; COMMIT; ${begin}`);
+    await query(url, nextIdSql({ workerId: 7 }));
+    await expect(session.query(INSERT)).rejects.toMatchObject({
+      code: '40001',
+      message: expect.stringContaining('Retry the transaction'),
+    });
+    await session.query(`ROLLBACK; ${begin}`);
+    expect(decode((await session.query(INSERT)).rows).workerId).toBe(7);
+
+    // A retry would not help once the record is really gone.
+    await session.query(`COMMIT; TRUNCATE snowflake_id.leases; COMMIT; ${begin}, pg_sleep(0.01)`);
+    await expect(session.query(INSERT)).rejects.toThrow('is gone');
+    await session.end();
+  });
+
   describe('that the release of format 2 installed', () => {
     let released: typeof import('nestjs-snowflake-id/postgres') &
       typeof import('nestjs-snowflake-id/core');

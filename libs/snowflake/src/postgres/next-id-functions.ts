@@ -11,6 +11,8 @@ import { literal } from '../stores/postgres/statements.js';
 export const HOLDER = literal('snowflake_id.next_id()');
 export const STATE = 'snowflake_id.next_id_state';
 export const WORKER = 'snowflake_id.next_id_worker()';
+/** The text of that function, as a template for SQL's `format`. */
+export const WORKER_BODY = 'SELECT %s::bigint';
 export const FUNCTIONS = `snowflake_id.next_id(), snowflake_id.next_tick(text), ${WORKER}`;
 
 /** The key of the advisory lock. Its bytes spell "snowtick". */
@@ -118,6 +120,14 @@ export function nextTickFunction(settings: PoolSettings): string {
         SELECT FROM snowflake_id.leases
         WHERE namespace = ${literal(namespace)} AND key = ${key} AND record ->> 'holder' = ${HOLDER}
       ) THEN
+        -- A call always runs the newest function, but a query may see an older snapshot.
+        IF NOT EXISTS (
+          SELECT FROM pg_proc
+          WHERE oid = '${WORKER}'::regprocedure AND prosrc = format('${WORKER_BODY}', ${WORKER})
+        ) THEN
+          RAISE serialization_failure USING MESSAGE =
+            'snowflake_id.next_id() got its worker ID after this transaction began. Retry the transaction.';
+        END IF;
         RAISE 'snowflake_id.next_id() has stopped: its lease record "%" is gone, so a process may '
           'be given its worker ID. Apply the output of \`snowflake-id sql --next-id\` again.', ${key};
       END IF;

@@ -19,6 +19,7 @@ import {
   stopIssuing,
   usedUpAt,
   WORKER,
+  WORKER_BODY,
 } from './next-id-functions.js';
 
 /**
@@ -60,7 +61,7 @@ ${createState(settings.layout)}
 ${restart(settings)}
 
 EXECUTE format('CREATE OR REPLACE FUNCTION ${WORKER} RETURNS bigint
-  LANGUAGE sql IMMUTABLE AS $$SELECT %s::bigint$$', worker_id);
+  LANGUAGE sql IMMUTABLE AS $$${WORKER_BODY}$$', worker_id);
 -- Whoever owns the rest must be able to apply this again.
 EXECUTE format('ALTER FUNCTION ${WORKER} OWNER TO %s',
   (SELECT relowner::regrole FROM pg_class WHERE oid = '${STATE}'::regclass));
