@@ -32,6 +32,16 @@ describeEachMysql('ssl-mode in the URL', (program) => {
     ['ssl-mode=VERIFY_IDENTITY&ssl-ca=CERT', 1, /does not match/],
     ['ssl-mode=PREFERRED', 2, /must be one of DISABLED, REQUIRED/],
     ['ssl-ca=missing.pem', 2, /ssl-ca cannot be read/],
+    ['sslaccept=strict', 2, /ignore .* "sslaccept".* ssl-mode=/],
+    ['useSSL=true', 2, /ignore .* "useSSL"/],
+    ['tls=true', 2, /ignore .* "tls"/],
+    ['sslcert=', 2, /ignore .* "sslcert"/],
+    ['ssl-mode=REQUIRED&ssl-key=CERT', 2, /ignore .* "ssl-key"/],
+    ['ssl-mode=DISABLED&sslmode=REQUIRED', 2, /ignore .* "sslmode"/],
+    ['ssl-mode=REQUIRED&host=127.0.0.1', 2, /ignore .* "host"/],
+    ['ssl=true', 1, /SSL profile must be an object/],
+    ['ssl={"rejectUnauthorized":false}', 0, /^[^\n]*No worker ID/],
+    ['ssl-mode=REQUIRED&charset=utf8mb4&timezone=Z&connectionLimit=5', 0, /^[^\n]*No worker ID/],
   ])('takes or refuses ?%s', async (parameters, code, message) => {
     const url = `${server.url.replace('root', 'app')}?${parameters.replace('CERT', cert)}`;
     const outcome = await run(['workers', '--store', url]);

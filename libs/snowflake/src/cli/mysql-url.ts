@@ -1,6 +1,8 @@
 import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import type { ConnectionOptions, SslOptions } from 'mysql2';
 import { SnowflakeError } from '../id/error.js';
+import { show } from '../id/show.js';
 
 const TLS_BY_MODE = new Map<string, SslOptions | undefined>([
   ['DISABLED', undefined],
@@ -8,6 +10,11 @@ const TLS_BY_MODE = new Map<string, SslOptions | undefined>([
   ['VERIFY_CA', { rejectUnauthorized: true }],
   ['VERIFY_IDENTITY', { rejectUnauthorized: true, verifyIdentity: true }],
 ]);
+/** The driver knows these options too, though a connection's settings have no such property. */
+const ALSO_KNOWN =
+  /^(charset|flags|connectionLimit|queueLimit|waitForConnections|maxIdle|idleTimeout)$/;
+/** The driver takes these only from the main part of the URL. */
+const NOT_AS_PARAMETERS = /^(host|port|user|password|database)$/;
 
 /**
  * The options of a `mysql2` connection for a URL. That driver ignores `ssl-mode` and `ssl-ca`, which
@@ -18,6 +25,7 @@ export function mysqlOptionsOf(text: string): ConnectionOptions {
   const url = new URL(text);
   const caFile = take(url, /^ssl[-_]?ca$/i);
   const mode = take(url, /^ssl[-_]?mode$/i) ?? (caFile && 'VERIFY_CA');
+  refuseIgnored(url);
   if (mode === undefined) return { uri: text };
 
   const name = mode.toUpperCase().replace('-', '_');
@@ -30,6 +38,21 @@ export function mysqlOptionsOf(text: string): ConnectionOptions {
   const tls = TLS_BY_MODE.get(name);
   const ssl = tls && caFile ? { ...tls, rejectUnauthorized: true, ca: readCa(caFile) } : tls;
   return { uri: url.href, ssl };
+}
+
+/** Other clients ask for TLS in many ways, such as `useSSL=true`. None may be dropped in silence. */
+function refuseIgnored({ searchParams }: URL): void {
+  const { ConnectionConfig } = createRequire(import.meta.url)('mysql2');
+  const settings: object = new ConnectionConfig({});
+  for (const name of searchParams.keys()) {
+    const isKnown = Object.hasOwn(settings, name) || ALSO_KNOWN.test(name);
+    if (isKnown && !NOT_AS_PARAMETERS.test(name)) continue;
+    throw new SnowflakeError(
+      'INVALID_OPTION',
+      `The MySQL driver would ignore the URL's parameter ${show(name)}. Remove it. To ask for ` +
+        'TLS, use ssl-mode=VERIFY_IDENTITY or ssl-mode=REQUIRED.',
+    );
+  }
 }
 
 /** Removes a parameter from the URL, and gives its value. */
