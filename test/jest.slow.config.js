@@ -9,6 +9,7 @@ export const SLOW = [
   'test/nest/(availability-on-postgres|module/process)',
   'test/typeorm/(start-up/(mysql-store|lazy|pooler)|schema/install-next-id)',
   'test/next-id/(set-up|worker-id)',
+  'test/tools/typed-client',
   'test/cli/(leases|mysql-tls)',
   'test/migrate/(?!postgres/(planner|references|backdating))',
 ];

@@ -1,11 +1,12 @@
 import { expect, it } from '@jest/globals';
 import { Body, Controller, Get, Param, Post, Query } from '@nestjs/common';
-import { DocumentBuilder, SwaggerModule } from '@nestjs/swagger';
+import { ApiProperty, DocumentBuilder, SwaggerModule } from '@nestjs/swagger';
 import { ParseSnowflakePipe, snowflakeSchema } from 'nestjs-snowflake-id';
 import {
   ApiSnowflakeParam,
   ApiSnowflakeProperty,
   ApiSnowflakeQuery,
+  withStringIds,
 } from 'nestjs-snowflake-id/swagger';
 import { isNest12, startApp } from './apps.js';
 import { ORDER, Unset, USER } from './opaque-ids.js';
@@ -48,6 +49,43 @@ it('describes IDs as strings of digits', async () => {
     { name: 'after', in: 'query', required: false, schema: digits },
   ]);
   if (isNest12) expect(get.parameters[0].schema).toEqual(digits);
+});
+
+it('makes a string of every int64 in a copy of the document, and changes nothing else', async () => {
+  class Row {
+    @ApiProperty({ description: 'The key', example: 12, minimum: 1 }) id!: bigint;
+    @ApiProperty({ type: BigInt, nullable: true, default: 0n }) parentId!: bigint | null;
+    @ApiProperty({ type: 'integer', format: 'int32', example: 3 }) count!: number;
+    @ApiProperty({ example: { format: 'int64' } }) format!: string;
+    @ApiSnowflakeProperty() described!: bigint;
+  }
+  @Controller()
+  class Rows {
+    @Post(':id') replace(@Param('id') _id: bigint, @Body() _row: Row) {}
+  }
+  await using server = await startApp('express', { controllers: [Rows] });
+  const original: any = SwaggerModule.createDocument(server.app, new DocumentBuilder().build());
+  original.components.schemas.In31 = {
+    type: ['integer', 'null'],
+    format: 'int64',
+    enum: [1, null],
+  };
+  const document: any = withStringIds(original);
+  const digits = { type: 'string', pattern: '^-?[0-9]{1,19}$' };
+  const { properties } = original.components.schemas.Row;
+
+  expect(document.components.schemas.Row.properties).toEqual({
+    ...properties,
+    id: { ...digits, description: 'The key', example: '12' },
+    parentId: { ...digits, nullable: true, default: '0' },
+  });
+  expect(document.components.schemas.In31).toEqual({
+    ...digits,
+    type: ['string', 'null'],
+    enum: ['1', null],
+  });
+  expect(document.paths['/{id}'].post.parameters[0].schema).toEqual(digits);
+  expect(properties.id.type).toBe('integer');
 });
 
 it('describes opaque IDs, with no need of their secret', async () => {

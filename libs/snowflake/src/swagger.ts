@@ -4,3 +4,4 @@ export {
   ApiSnowflakeProperty,
   ApiSnowflakeQuery,
 } from './nest/swagger/swagger.decorators.js';
+export { withStringIds } from './nest/swagger/with-string-ids.js';
