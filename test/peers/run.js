@@ -1,4 +1,4 @@
-// Runs suites on older versions of the peers. Each folder beside this file is a set of versions.
+// Runs suites on other versions of the peers. Each folder beside this file is a set of versions.
 //
 //   npm run test:peers                               each set, with the suites that it lists
 //   npm run test:peers -- oldest test/nest/input -i  one set, with these arguments for Jest

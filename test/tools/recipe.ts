@@ -3,10 +3,10 @@ import { fileURLToPath } from 'node:url';
 
 const folder = new URL('../../build/recipes/', import.meta.url);
 
-/** The text under a heading of a page in docs/. */
+/** The text of a page in docs/, from a heading to the next one of the second level. */
 export function section(heading: string, page: string): string {
   const text = readFileSync(new URL(`../../docs/${page}`, import.meta.url), 'utf8');
-  return text.split('\n## ').find((part) => part.startsWith(`${heading}\n`))!;
+  return text.split(`## ${heading}\n`)[1].split('\n## ')[0];
 }
 
 /** Imports the code under a heading, just as the page has it. */

@@ -16,7 +16,7 @@ import { type RedisServer, startRedis } from '../support/redis.js';
 import { recipe } from './recipe.js';
 
 const { redisCache } = await recipe('Caching in Redis');
-const { addReceiptJob, orderIdOf } = await recipe('BullMQ');
+const { addReceiptJob } = await recipe('BullMQ');
 
 class User {
   id = ID;
@@ -73,16 +73,29 @@ describeWith('redis-server')('with Redis', () => {
       return [first.text, (await get(path)).text];
     }
 
-    it('caches strings, but logs an error for a bigint, without the recipe', async () => {
+    const isKeyv6 = 'serialization' in createKeyv();
+
+    (isKeyv6 ? it : it.skip)('needs no recipe on Keyv 6', async () => {
       await using server = await appWith(CacheModule.register({ stores: [createKeyv(redis.url)] }));
-      const errors: unknown[] = [];
-      server.app.useLogger({ log() {}, warn() {}, error: (...parts) => errors.push(...parts) });
-      await server.get('/user');
-      await eventually(() => expect(errors.join()).toContain('serialize a BigInt'));
-      await server.get('/user');
-      expect(server.app.get(Users).calls).toBe(2);
-      expect(await twice(server, '/text')).toEqual(Array(2).fill(`{"id":"${TEXT}"}`));
+      expect(await twice(server, '/user')).toEqual([USER, USER]);
+      expect(server.app.get(Users).calls).toBe(1);
     });
+
+    (isKeyv6 ? it.skip : it)(
+      'logs an error for a bigint on Keyv 5, without the recipe',
+      async () => {
+        await using server = await appWith(
+          CacheModule.register({ stores: [createKeyv(redis.url)] }),
+        );
+        const errors: unknown[] = [];
+        server.app.useLogger({ log() {}, warn() {}, error: (...parts) => errors.push(...parts) });
+        await server.get('/user');
+        await eventually(() => expect(errors.join()).toContain('serialize a BigInt'));
+        await server.get('/user');
+        expect(server.app.get(Users).calls).toBe(2);
+        expect(await twice(server, '/text')).toEqual(Array(2).fill(`{"id":"${TEXT}"}`));
+      },
+    );
 
     it.each([
       ['with the recipe', () => redisCache(redis.url), ['/user']],
@@ -92,6 +105,13 @@ describeWith('redis-server')('with Redis', () => {
       expect(await twice(server, '/user')).toEqual([USER, USER]);
       expect(server.app.get(Users).calls).toBe(1);
       expect(await connection.keys('*')).toEqual(keysInRedis);
+    });
+
+    it('stores several entries at once, with the recipe', async () => {
+      await using server = await appWith(redisCache(redis.url));
+      const cache = server.app.get(CACHE_MANAGER);
+      await cache.mset([{ key: 'a', value: { id: ID } }]);
+      expect(await cache.get('a')).toEqual({ id: TEXT });
     });
 
     it('hides excluded fields under a global serializer too', async () => {
@@ -140,14 +160,14 @@ describeWith('redis-server')('with Redis', () => {
     });
 
     it('runs one job for each ID, with the recipe', async () => {
-      for (const id of [...ids, ids[0]]) await addReceiptJob(queue, id);
-      const received: bigint[] = [];
-      const worker = new Worker('receipts', async (job) => received.push(orderIdOf(job)), {
+      for (const id of [...ids, ids[0]]) await addReceiptJob(queue, String(id));
+      const received: string[] = [];
+      const worker = new Worker('receipts', async (job) => received.push(job.data.orderId), {
         connection,
       });
       await once(worker, 'drained');
       await worker.close();
-      expect(received).toEqual(ids);
+      expect(received).toEqual(ids.map(String));
     });
 
     it('stores a whole entity through stringifyBigints', async () => {
