@@ -13,7 +13,15 @@ import { query, startReplica } from '../../support/postgres.js';
 import { eventually } from '../../support/processes.js';
 import { startProxy } from '../../support/proxy.js';
 import { releasedLibrary } from '../../support/released.js';
-import { Note, optionsFor, typeOrm, useApps, useCleanUp, usePostgres } from '../apps.js';
+import {
+  hasLeaseTable,
+  Note,
+  optionsFor,
+  typeOrm,
+  useApps,
+  useCleanUp,
+  usePostgres,
+} from '../apps.js';
 
 const PRESENT = `
   await import('reflect-metadata');
@@ -154,6 +162,13 @@ describeWith('postgresql', 'pgbouncer')('a lazy generator behind PgBouncer', () 
     cleanUp(() => dataSource.destroy());
     cleanUp(useGenerator(ids));
     expect(await burst(dataSource)).toEqual([]);
+  });
+
+  it('starts no claim for the transaction of `synchronize`', async () => {
+    const url = await newDatabase();
+    const store = postgresStore({ connectionString: url });
+    const { ids } = await startApp(url, { store }, { synchronize: true });
+    expect([ids.status().state, await hasLeaseTable(url)]).toEqual(['idle', false]);
   });
 
   it('starts no claim for a nested transaction', async () => {

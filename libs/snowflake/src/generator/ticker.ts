@@ -35,8 +35,8 @@ export class Ticker {
   readonly #parts: Parts;
   #grant: Grant | undefined;
   /**
-   * The last tick that `checkEnd` lets pass in silence. It lies a year before the layout's end
-   * until the warning has been given, and at the end after that.
+   * After this tick, warn that the layout is running out. Once that warning has been given, this
+   * is the layout's last tick, after which `checkEnd` throws.
    */
   #lastQuietTick: number;
 

@@ -25,12 +25,12 @@ const OPTIONS_WAIT_MS = 10_000;
 export class NestApp implements RunningApp {
   /** Set from the options, so that it is known before the generator has started. */
   layout: Layout | undefined;
-  started: IdGenerator | undefined;
   /** Stops giving IDs from the app's generator to inserts. */
   readonly detach = registerApp(this);
   readonly #providers: AppProvider[];
   readonly #generator: Promise<IdGenerator>;
   readonly #starting: StartingDataSources;
+  #started: IdGenerator | undefined;
   #found: FoundStore | undefined;
   #onConfigured!: (settings: PoolSettings) => void;
   readonly #configured = new Promise<PoolSettings>((resolve) => (this.#onConfigured = resolve));
@@ -45,6 +45,11 @@ export class NestApp implements RunningApp {
     return this.#starting.pending > 0;
   }
 
+  /** Undefined during `synchronize` too, whose transaction must not start a lazy claim. */
+  get started(): IdGenerator | undefined {
+    return this.connecting ? undefined : this.#started;
+  }
+
   dataSources(): DataSource[] {
     return this.#providers.map((provider) => provider.instance()).filter(isDataSource);
   }
@@ -56,7 +61,7 @@ export class NestApp implements RunningApp {
 
   serve(generator: IdGenerator): void {
     this.layout = generator.layout;
-    this.started = generator;
+    this.#started = generator;
   }
 
   settings(): Promise<PoolSettings | undefined> {
