@@ -84,7 +84,8 @@ it('makes a string of every int64 in a copy of the document, and changes nothing
     type: ['string', 'null'],
     enum: ['1', null],
   });
-  expect(document.paths['/{id}'].post.parameters[0].schema).toEqual(digits);
+  // Older versions of @nestjs/swagger leave a bigint parameter out.
+  if (isNest12) expect(document.paths['/{id}'].post.parameters[0].schema).toEqual(digits);
   expect(properties.id.type).toBe('integer');
 });
 

@@ -10,9 +10,6 @@ const TLS_BY_MODE = new Map<string, SslOptions | undefined>([
   ['VERIFY_CA', { rejectUnauthorized: true }],
   ['VERIFY_IDENTITY', { rejectUnauthorized: true, verifyIdentity: true }],
 ]);
-/** The driver knows these options too, though a connection's settings have no such property. */
-const ALSO_KNOWN =
-  /^(charset|flags|connectionLimit|queueLimit|waitForConnections|maxIdle|idleTimeout)$/;
 /** The driver takes these only from the main part of the URL. */
 const NOT_AS_PARAMETERS = /^(host|port|user|password|database)$/;
 
@@ -42,11 +39,11 @@ export function mysqlOptionsOf(text: string): ConnectionOptions {
 
 /** Other clients ask for TLS in many ways, such as `useSSL=true`. None may be dropped in silence. */
 function refuseIgnored({ searchParams }: URL): void {
-  const { ConnectionConfig } = createRequire(import.meta.url)('mysql2');
-  const settings: object = new ConnectionConfig({});
+  // The settings of an unused pool name the driver's options, but for two that it converts.
+  const { config } = createRequire(import.meta.url)('mysql2').createPool({});
+  const known = [...Object.keys({ ...config, ...config.connectionConfig }), 'charset', 'flags'];
   for (const name of searchParams.keys()) {
-    const isKnown = Object.hasOwn(settings, name) || ALSO_KNOWN.test(name);
-    if (isKnown && !NOT_AS_PARAMETERS.test(name)) continue;
+    if (known.includes(name) && !NOT_AS_PARAMETERS.test(name)) continue;
     throw new SnowflakeError(
       'INVALID_OPTION',
       `The MySQL driver would ignore the URL's parameter ${show(name)}. Remove it. To ask for ` +
