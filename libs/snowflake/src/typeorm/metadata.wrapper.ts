@@ -12,6 +12,7 @@ import { bindMarks } from './conditions/marks.js';
 import { dataSourceOf, type HasDataSource } from './dialect.js';
 import { convertOpaqueValues } from './opaque/driver-values.js';
 import { readIdsExactly } from './reading/exact-reads.js';
+import { claimBeforeTransactions } from './start-up/claim-before-transactions.js';
 import { guardStatements } from './statements/guard-statements.js';
 
 type Validate = (this: unknown, tables: EntityMetadata[], driver: HasDataSource) => void;
@@ -35,6 +36,7 @@ export function aroundValidation(validate: Validate): Validate {
       if (!entity) continue;
       snowflakeEntities.set(metadata, entity);
       guard(entity.dataSource);
+      claimBeforeTransactions(entity.dataSource);
       addOpaqueKinds(entity);
       for (const id of entity.columns) adaptColumn(id, entity.dataSource);
       for (const { column } of entity.generated) {

@@ -5,6 +5,7 @@ import type { IdGenerator } from '../../generator/id-generator.js';
 import type { Layout } from '../../id/layout.js';
 import type { PoolSettings } from '../../lease/settings.js';
 import { checkFits, snowflakeEntities } from '../columns/id-columns.js';
+import { claimBeforeTransactions } from './claim-before-transactions.js';
 import { registerApp, type RunningApp } from './find-generator.js';
 import { findStore, type FoundStore } from './find-store.js';
 import {
@@ -29,6 +30,7 @@ export class NestApp implements RunningApp {
   readonly #providers: AppProvider[];
   readonly #generator: Promise<IdGenerator>;
   readonly #starting: StartingDataSources;
+  #started: IdGenerator | undefined;
   #found: FoundStore | undefined;
   #onConfigured!: (settings: PoolSettings) => void;
   readonly #configured = new Promise<PoolSettings>((resolve) => (this.#onConfigured = resolve));
@@ -43,6 +45,11 @@ export class NestApp implements RunningApp {
     return this.#starting.pending > 0;
   }
 
+  /** Undefined during `synchronize` too, whose transaction must not start a lazy claim. */
+  get started(): IdGenerator | undefined {
+    return this.connecting ? undefined : this.#started;
+  }
+
   dataSources(): DataSource[] {
     return this.#providers.map((provider) => provider.instance()).filter(isDataSource);
   }
@@ -50,6 +57,11 @@ export class NestApp implements RunningApp {
   configure(settings: PoolSettings): void {
     this.layout = settings.layout;
     this.#onConfigured(settings);
+  }
+
+  serve(generator: IdGenerator): void {
+    this.layout = generator.layout;
+    this.#started = generator;
   }
 
   settings(): Promise<PoolSettings | undefined> {
@@ -75,8 +87,10 @@ export class NestApp implements RunningApp {
     return this.#generator;
   }
 
-  /** Throws if the app is set up wrongly. Call it after every provider has been built. */
-  check(): void {
+  /** Call it after every provider has been built. It throws if the app is set up wrongly. */
+  finishStart(): void {
+    // Even with no Snowflake column, a DataSource's transactions may call `nextIdsAsync`.
+    this.dataSources().forEach(claimBeforeTransactions);
     for (const metadata of this.dataSources().flatMap((it) => it.entityMetadatas)) {
       const generated = snowflakeEntities.get(metadata)?.generated ?? [];
       for (const id of generated) if (this.layout) checkFits(id, this.layout);
