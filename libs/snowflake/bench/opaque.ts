@@ -51,6 +51,4 @@ export async function run(): Promise<void> {
   for (const verb of ['encode', 'parse']) {
     await compare({ ...common, title: `Opaque IDs: ${verb}`, input: verb });
   }
-  const { compareReplies } = await import('./opaque-reply.js');
-  await compareReplies();
 }

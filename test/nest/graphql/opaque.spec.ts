@@ -11,7 +11,6 @@ import {
   Query,
   Resolver,
 } from '@nestjs/graphql';
-import { Opaque } from 'nestjs-snowflake-id/class-validator';
 import { opaqueScalar } from 'nestjs-snowflake-id/graphql';
 import { SnowflakeTestingModule } from 'nestjs-snowflake-id/testing';
 import { ID, type RunningApp, startApp, TEXT } from '../apps.js';
@@ -22,7 +21,7 @@ const UserScalar = opaqueScalar('UserId', UserId, { type: 'string' });
 
 @ObjectType()
 class Order {
-  @Field(() => OrderScalar) @Opaque(OrderId) id!: bigint;
+  @Field(() => OrderScalar) id!: bigint;
   @Field(() => [UserScalar]) userIds!: string[];
   @Field(() => Order, { nullable: true }) parent?: Order;
 }
@@ -45,6 +44,9 @@ class Orders {
   @Query(() => OrderScalar) rounded() {
     return Number(ID);
   }
+  @Query(() => OrderScalar) digits() {
+    return TEXT;
+  }
 }
 
 describe.each([false, true])('opaque IDs in GraphQL (serializer: %s)', (serializer) => {
@@ -65,13 +67,13 @@ describe.each([false, true])('opaque IDs in GraphQL (serializer: %s)', (serializ
   const BY_VARIABLE = `query ($id: OrderId!) ${order('$id')}`;
 
   it.each([order(`"${ORDER}"`), BY_VARIABLE])(
-    'gives plain IDs only to resolvers: %#',
+    'gives resolvers a plain bigint or the text: %#',
     async (query) => {
       received = undefined;
       expect(await run(query, { id: ORDER })).toEqual({
         data: { order: { id: ORDER, userIds: [USER], parent: { id: ORDER } } },
       });
-      expect(received).toEqual([ID, [TEXT]]);
+      expect(received).toEqual([ID, [USER]]);
     },
   );
 
@@ -85,9 +87,9 @@ describe.each([false, true])('opaque IDs in GraphQL (serializer: %s)', (serializ
     expect((await run(query, { id })).errors[0].message).toContain('not an ID of this kind');
   });
 
-  it('does not show an ID that it cannot encode', async () => {
-    const reply = JSON.stringify(await run('{ rounded }'));
-    expect(reply).toContain('cannot encode');
+  it.each(['rounded', 'digits'])('neither encodes nor shows %s', async (field) => {
+    const reply = JSON.stringify(await run(`{ ${field} }`));
+    expect(reply).toContain('not an ID of this kind');
     expect(reply).not.toContain(PLAIN);
   });
 });

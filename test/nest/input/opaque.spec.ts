@@ -13,9 +13,8 @@ import {
 import { Type } from 'class-transformer';
 import { IsOptional, ValidateNested } from 'class-validator';
 import { ParseSnowflakePipe, snowflakeSchema } from 'nestjs-snowflake-id';
-import { IsSnowflakeId, Opaque } from 'nestjs-snowflake-id/class-validator';
+import { IsSnowflakeId } from 'nestjs-snowflake-id/class-validator';
 import { opaqueId } from 'nestjs-snowflake-id/opaque';
-import { recipe } from '../../tools/recipe.js';
 import { ADAPTERS, ID, isNest12, type RunningApp, startApp, TEXT } from '../apps.js';
 import { ORDER, OrderId, PLAIN, secret, Unset, USER, UserId } from '../opaque-ids.js';
 
@@ -123,20 +122,20 @@ describe.each(
   }
 
   it.each([
-    ['pipe', TEXT],
-    ['schema', TEXT],
+    ['pipe', ORDER],
+    ['schema', ORDER],
     ['dto', ID],
-    ['dto-string', TEXT],
-    ['twice', TEXT],
-  ])('%s gives the plain ID, and 400 to anything but the opaque one', async (way, plain) => {
-    expect(await outcome(`/${way}`, { id: ORDER })).toBe(plain);
+    ['dto-string', ORDER],
+    ['twice', ORDER],
+  ])('%s gives the text or a plain bigint, and 400 to anything else', async (way, given) => {
+    expect(await outcome(`/${way}`, { id: ORDER })).toBe(given);
     for (const id of REFUSED) expect(await outcome(`/${way}`, { id })).toBe(400);
   });
 
   it('reads paths and queries', async () => {
     expect(await outcome(`/path/${ORDER}`)).toBe(ID);
     expect(await outcome(`/path/${TEXT}`)).toBe(400);
-    expect(await outcome(`/query?id=${ORDER}`)).toBe(TEXT);
+    expect(await outcome(`/query?id=${ORDER}`)).toBe(ORDER);
     expect(await outcome(`/query?id=${TEXT}`)).toBe(400);
     expect(await outcome('/query')).toBeUndefined();
     expect(await outcome(`/list?userIds=${USER}`)).toEqual([ID]);
@@ -145,7 +144,7 @@ describe.each(
 
   it('reads nested objects and lists', async () => {
     const move = { orders: [{ id: ORDER }], userIds: [USER, UserId.encode(2n)] };
-    expect(await outcome('/nested', move)).toEqual({ orders: [{ id: TEXT }], userIds: [ID, 2n] });
+    expect(await outcome('/nested', move)).toEqual({ orders: [{ id: ORDER }], userIds: [ID, 2n] });
     expect(await outcome('/nested', { orders: [], userIds: null })).toEqual({
       orders: [],
       userIds: null,
@@ -172,14 +171,9 @@ it('refuses an `opaque` that is undefined, as after a circular import', () => {
   expect(() => new ParseSnowflakePipe(options)).toThrow('circular import');
   expect(() => snowflakeSchema(options)).toThrow('circular import');
   expect(() => IsSnowflakeId(options)).toThrow('circular import');
-  expect(() => Opaque(undefined as any)).toThrow('circular import');
 });
 
-it("runs the manual's example", async () => {
-  const { OrdersController } = await recipe('Opaque IDs', 'layouts.md');
-  process.env.ID_SECRET = secret;
-  await using server = await startApp('express', { controllers: [OrdersController] });
-  const link = `/orders/${ORDER}`;
-  expect(JSON.parse((await server.get(link)).text)).toEqual({ id: ORDER, link });
-  expect((await server.get(`/orders/${TEXT}`)).status).toBe(400);
+it('refuses a bigint from a client, as a binary protocol can carry', async () => {
+  const read = new ValidationPipe().transform({ id: ID }, { type: 'body', metatype: BigintDto });
+  await expect(read).rejects.toThrow('Bad Request');
 });

@@ -1,11 +1,11 @@
 /** Lets `decode` read opaque IDs. The secret is no flag, since `ps` and shell histories show those. */
 import { invalidId } from '../id/to-id.js';
-import { BLOCK_PATTERN } from '../opaque/block-text.js';
+import { BLOCK_PATTERN, PREFIX_PATTERN } from '../opaque/block-text.js';
 import { MIN_SECRET_LENGTH } from '../opaque/ciphers.js';
 import { type OpaqueId, opaqueId } from '../opaque/opaque-id.js';
 
 const VARIABLE = 'SNOWFLAKE_OPAQUE_SECRET';
-const OPAQUE = `([a-z]{1,63})_${BLOCK_PATTERN}`;
+const OPAQUE = `(${PREFIX_PATTERN})_${BLOCK_PATTERN}`;
 const WHOLE = new RegExp(`^${OPAQUE}$`);
 const WITHIN = new RegExp(`\\b${OPAQUE}\\b`, 'g');
 

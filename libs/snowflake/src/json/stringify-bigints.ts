@@ -1,5 +1,4 @@
 import { SnowflakeError } from '../id/error.js';
-import { withOpaqueIds } from '../opaque/replies.js';
 import type { Fields } from './schema-types.js';
 
 /** Well short of the depth at which the call stack runs out. */
@@ -47,10 +46,8 @@ function convert(value: unknown, key: string | number, path: Path): unknown {
 function convertObject(value: object, key: string | number, path: Path): unknown {
   const { toJSON } = value as Fields;
   if (toJSON === Date.prototype.toJSON || ArrayBuffer.isView(value)) return value;
-  if (typeof toJSON === 'function') {
-    const source = withOpaqueIds(value);
-    return convertShown(source, toJSON.call(source, String(key)), path);
-  }
+  if (typeof toJSON === 'function')
+    return convertShown(value, toJSON.call(value, String(key)), path);
   if (Array.isArray(value)) return copyItems(value, path) ?? value;
   const copy = copyFields(value as Fields, path);
   if (!copy) return value;

@@ -1,6 +1,7 @@
 /** A block of 16 bytes as 26 digits of base 32, high digit first. The first digit has 3 bits. */
 import { CROCKFORD } from '../id/encoding.js';
 
+export const PREFIX_PATTERN = '[a-z](?:[a-z_]{0,61}[a-z])?';
 export const BLOCK_PATTERN = '[0-7][0-9a-hjkmnp-tv-z]{25}';
 export const BLOCK_DIGITS = 26;
 

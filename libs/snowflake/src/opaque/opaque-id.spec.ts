@@ -14,7 +14,7 @@ const TEXT = OrderId.encode(ID);
 
 const seeded = { seed: 5, numRuns: 500 };
 const anyId = fc.bigInt(0n, MAX_ID);
-const anyPrefix = fc.stringMatching(/^[a-z]{1,63}$/);
+const anyPrefix = fc.stringMatching(/^[a-z]([a-z_]{0,61}[a-z])?$/);
 const anySecret = fc.string({ unit: 'grapheme', minLength: 32, maxLength: 90 });
 
 function errorOf(action: () => unknown): any {
@@ -66,6 +66,14 @@ describe('the format', () => {
       secret: 'pässwörd-🔑-0123456789abcdef0123456789',
     });
     expect(encode(1n)).toBe('ord_29j69gdp4sk7d8k8v25sr8ywzd');
+  });
+
+  it('is the same for IDs that are encrypted together', () => {
+    const ids = fc.array(fc.oneof(anyId, anyId.map(String)), { maxLength: 400, size: 'max' });
+    const property = fc.property(ids, (all) => {
+      expect(OrderId.encodeAll(all)).toEqual(all.map((id) => OrderId.encode(id)));
+    });
+    fc.assert(property, { ...seeded, numRuns: 20 });
   });
 
   it('matches a second implementation, for any prefix, secret and ID', async () => {
@@ -184,7 +192,7 @@ describe('the options', () => {
     expect(inspect(OrderId, { showHidden: true, depth: 9 })).not.toContain(SECRET);
   });
 
-  it.each<any>(['', 'Ord', 'ord_', 'o1', 'a'.repeat(64), 'ord\n', undefined])(
+  it.each<any>(['', 'Ord', 'ord_', '_ord', 'o1', 'a'.repeat(64), 'ord\n', undefined])(
     'refuse the prefix %p',
     (prefix) => expect(() => opaqueId({ prefix, secret: SECRET })).toThrow('`prefix`'),
   );

@@ -1,6 +1,12 @@
 import { SnowflakeError } from '../id/error.js';
 import { toId } from '../id/to-id.js';
-import { BLOCK_DIGITS, BLOCK_PATTERN, readDigits, writeDigits } from './block-text.js';
+import {
+  BLOCK_DIGITS,
+  BLOCK_PATTERN,
+  PREFIX_PATTERN,
+  readDigits,
+  writeDigits,
+} from './block-text.js';
 import { type Ciphers, createCiphers } from './ciphers.js';
 
 export interface OpaqueIdOptions {
@@ -40,7 +46,7 @@ const batchView = new DataView(batch.buffer);
  * OrderId.parse(OrderId.encode(7n)); // 7n
  */
 export function opaqueId({ prefix, secret }: OpaqueIdOptions): OpaqueId {
-  if (typeof prefix !== 'string' || !/^[a-z](?:[a-z_]{0,61}[a-z])?$/.test(prefix)) {
+  if (typeof prefix !== 'string' || !new RegExp(`^${PREFIX_PATTERN}$`).test(prefix)) {
     // The value is not quoted, in case it is the secret in the wrong place.
     const message =
       'The `prefix` of an opaque ID must be 1 to 63 lower-case letters, like "ord". It may have underscores between them.';

@@ -1,14 +1,8 @@
 import { Transform, type TransformFnParams, Type } from 'class-transformer';
 import { ValidateBy, type ValidationOptions } from 'class-validator';
-import type { OpaqueId } from '../../opaque/opaque-id.js';
-import {
-  type IdType,
-  type OpaqueOption,
-  opaqueOption,
-  resolveIdType,
-  tryReadId,
-} from '../input/id-input.js';
-import { Refused } from './refused.js';
+import { stringifyBigints } from '../../json/stringify-bigints.js';
+import { type OpaqueOption, opaqueOption } from '../../opaque/option.js';
+import { type IdType, resolveIdType, tryReadId } from '../input/id-input.js';
 
 export interface IsSnowflakeIdOptions extends ValidationOptions, OpaqueOption {
   /** Default: the declared type. Required if that is not exactly `string` or `bigint`. */
@@ -25,8 +19,12 @@ export function IsSnowflakeId(options: IsSnowflakeIdOptions = {}): PropertyDecor
     const declared: unknown = Reflect.getMetadata(DECLARED_TYPE, target, property);
     const type = resolveIdType(String(property), requested, declared);
 
-    function read(value: unknown, kind?: OpaqueId): { value: unknown; problem?: string } {
-      const results = (each ? asList(value) : [value]).map((item) => tryReadId(item, type, kind));
+    function read(value: unknown, isConverted: boolean): { value: unknown; problem?: string } {
+      const results = (each ? asList(value) : [value]).map((item) => {
+        // An opaque ID that has been converted to a bigint is plain.
+        const isPlain = isConverted && type === 'bigint' && typeof item === 'bigint';
+        return tryReadId(item, type, isPlain ? undefined : opaque);
+      });
       const ids = results.map(({ id }) => id);
       const problem = results.find(({ id }) => id === undefined)?.problem;
       return { value: each ? ids : ids[0], problem };
@@ -34,18 +32,13 @@ export function IsSnowflakeId(options: IsSnowflakeIdOptions = {}): PropertyDecor
 
     function convert({ value: sent, obj }: TransformFnParams): unknown {
       // An instance of the class is not from a client: an earlier pipe has converted it.
-      const kind = Object.prototype.isPrototypeOf.call(target, obj) ? undefined : opaque;
-      const { value, problem } = read(sent, kind);
+      const { value, problem } = read(sent, Object.prototype.isPrototypeOf.call(target, obj));
       if (problem === undefined) return value;
-      return kind && sent != null ? new Refused(sent, problem) : sent;
+      // A binary protocol lets a client send a bigint, which must not pass for a converted ID.
+      return opaque ? stringifyBigints(sent) : sent;
     }
 
-    function problemOf(value: unknown): string | undefined {
-      if (value instanceof Refused) return value.problem;
-      const { problem } = read(value);
-      // A missing value gets the message for the form that clients send.
-      return problem && (read(value, opaque).problem ?? problem);
-    }
+    const problemOf = (value: unknown): string | undefined => read(value, true).problem;
 
     keepValueAsSent(target, property, declared);
     Transform(convert, { toClassOnly: true })(target, property);

@@ -1,8 +1,8 @@
 import { GraphQLError, GraphQLScalarType, Kind, print, type ValueNode } from 'graphql';
 import { toId } from '../../id/to-id.js';
 import type { OpaqueId } from '../../opaque/opaque-id.js';
-import { conceal } from '../../opaque/replies.js';
-import { type IdType, opaqueOption, resolveIdType, tryReadId } from '../input/id-input.js';
+import { opaqueOption } from '../../opaque/option.js';
+import { type IdType, resolveIdType, tryReadId } from '../input/id-input.js';
 
 /** An ID as a decimal string. Resolvers return a bigint or a string, and receive a bigint. */
 export const SnowflakeScalar = createScalar('SnowflakeId', 'bigint');
@@ -10,7 +10,10 @@ export const SnowflakeScalar = createScalar('SnowflakeId', 'bigint');
 /** Like `SnowflakeScalar`, but resolvers receive a string. */
 export const SnowflakeStringScalar = createScalar('SnowflakeIdString', 'string');
 
-/** A scalar for one kind of opaque ID. Resolvers deal in plain IDs, by default as bigints. */
+/**
+ * A scalar for one kind of opaque ID. Resolvers return its text or a bigint. They receive the plain
+ * ID as a bigint, or the checked text with `type: 'string'`.
+ */
 export function opaqueScalar(
   name: string,
   opaque: OpaqueId,
@@ -30,9 +33,16 @@ function createScalar(name: string, type: IdType, opaque?: OpaqueId): GraphQLSca
     description: opaque
       ? `An opaque ID: a string that starts with "${opaque.prefix}_".`
       : 'A 64-bit Snowflake ID, written as a string of decimal digits.',
-    serialize: (value) => (opaque ? conceal(value, opaque) : toId(value).toString()),
+    serialize: (value) => (opaque ? asOpaque(opaque, value) : toId(value).toString()),
     parseValue: (value) => parse(value),
     // An integer written in the query itself is read as text, so it keeps all its digits.
     parseLiteral: (node) => parse(node.kind === Kind.STRING ? node.value : print(node), node),
   });
+}
+
+/** Digits as text may have come from a client, so they are refused and not encoded. */
+function asOpaque(opaque: OpaqueId, value: unknown): string {
+  if (typeof value === 'bigint') return opaque.encode(value);
+  opaque.parse(value as string);
+  return value as string;
 }

@@ -7,26 +7,15 @@ export type IdType = 'bigint' | 'string';
 
 const TYPES = new Map<unknown, IdType>().set(String, 'string').set(BigInt, 'bigint');
 
-export interface OpaqueOption {
-  /** The kind of opaque ID that clients see in place of plain digits. Default: none. */
-  opaque?: OpaqueId;
-}
-
-/** Gives the `opaque` option. A circular import can leave it undefined, which must not mean "none". */
-export function opaqueOption(options: OpaqueOption): OpaqueId | undefined {
-  if (!('opaque' in options) || typeof options.opaque?.parse === 'function') return options.opaque;
-  throw new SnowflakeError(
-    'INVALID_OPTION',
-    '`opaque` must be what opaqueId() returned. If it is undefined here, look for a circular import.',
-  );
-}
-
 /** How OpenAPI and JSON Schema describe an ID. */
 export function idJsonSchema(opaque?: OpaqueId): { type: 'string'; pattern: string } {
   return { type: 'string', pattern: opaque?.pattern.source ?? '^[0-9]{1,19}$' };
 }
 
-/** Gives the ID, or the reason why the value is not one. Leading zeros go: `'007'` gives `'7'`. */
+/**
+ * Gives the ID, or the reason why the value is not one. Leading zeros go: `'007'` gives `'7'`. An
+ * opaque ID stays opaque as a string, and is plain only as a bigint.
+ */
 export function tryReadId(
   value: unknown,
   type: IdType,
@@ -34,7 +23,8 @@ export function tryReadId(
 ): { id: bigint | string; problem?: undefined } | { id?: undefined; problem: string } {
   try {
     const id = opaque ? opaque.parse(value as string) : toId(value);
-    return { id: type === 'string' ? id.toString() : id };
+    if (type === 'bigint') return { id };
+    return { id: opaque ? (value as string) : id.toString() };
   } catch (error) {
     // A missing secret is the app's fault, and not the client's.
     if (error instanceof SnowflakeError && error.code === 'INVALID_ID')

@@ -8,13 +8,8 @@ import {
 } from '@nestjs/common';
 import { SnowflakeError } from '../../id/error.js';
 import { toHttpException } from '../output/http-exception.js';
-import {
-  type IdType,
-  type OpaqueOption,
-  opaqueOption,
-  resolveIdType,
-  tryReadId,
-} from './id-input.js';
+import { type OpaqueOption, opaqueOption } from '../../opaque/option.js';
+import { type IdType, resolveIdType, tryReadId } from './id-input.js';
 
 const MAX_LIST_LENGTH = 10_000;
 

@@ -1,11 +1,5 @@
-import {
-  idJsonSchema,
-  type IdType,
-  type OpaqueOption,
-  opaqueOption,
-  resolveIdType,
-  tryReadId,
-} from './id-input.js';
+import { type OpaqueOption, opaqueOption } from '../../opaque/option.js';
+import { idJsonSchema, type IdType, resolveIdType, tryReadId } from './id-input.js';
 
 type Result<Id> = { value: Id; issues?: undefined } | { issues: { message: string }[] };
 type ToJsonSchema = () => Record<string, unknown>;

@@ -1,5 +1,6 @@
 import { ApiParam, ApiProperty, type ApiPropertyOptions, ApiQuery } from '@nestjs/swagger';
-import { idJsonSchema, type OpaqueOption, opaqueOption } from '../input/id-input.js';
+import { type OpaqueOption, opaqueOption } from '../../opaque/option.js';
+import { idJsonSchema } from '../input/id-input.js';
 
 const EXAMPLE = '1808480519873105920';
 /** It has the form of an opaque ID, and needs no secret. */

@@ -1,5 +1,5 @@
 import { SnowflakeError } from '../../id/error.js';
-import { BLOCK_PATTERN } from '../../opaque/block-text.js';
+import { BLOCK_PATTERN, PREFIX_PATTERN } from '../../opaque/block-text.js';
 import { opaqueKinds } from '../columns/id-columns.js';
 import { ask, describe, EXACT_TYPES, type MysqlConnection, type Refusal } from './ask-mysql.js';
 import { someValue } from './parameter-values.js';
@@ -10,7 +10,7 @@ import { probeOf } from './probe.js';
  * match every row. The text may also be meant for a text column, so the server is asked.
  */
 
-const OPAQUE_STRING = new RegExp(`(['"])([a-z_]{1,63}_${BLOCK_PATTERN})\\1`, 'g');
+const OPAQUE_STRING = new RegExp(`(['"])(${PREFIX_PATTERN}_${BLOCK_PATTERN})\\1`, 'g');
 const NUMBER_TYPES = new Set([...EXACT_TYPES, 4, 5]);
 /** MariaDB calls every parameter a null. */
 const NO_TYPE = 6;
