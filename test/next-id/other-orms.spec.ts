@@ -1,7 +1,7 @@
 // The recipes of docs/sql.md.
 import { afterAll, beforeAll, beforeEach, describe, expect, it } from '@jest/globals';
 import { BigIntType, EntitySchema, MikroORM } from '@mikro-orm/postgresql';
-import { relations, sql } from 'drizzle-orm';
+import { eq, inArray, relations, sql } from 'drizzle-orm';
 import { drizzle } from 'drizzle-orm/node-postgres';
 import { bigint, pgTable, text } from 'drizzle-orm/pg-core';
 import { type Generated, Kysely, PostgresDialect } from 'kysely';
@@ -9,8 +9,10 @@ import { jsonArrayFrom } from 'kysely/helpers/postgres';
 import { createGenerator, type IdGenerator, parseJson } from 'nestjs-snowflake-id/core';
 import { postgresStore } from 'nestjs-snowflake-id/postgres';
 import pg from 'pg';
+import { OrderId, UserId } from '../nest/opaque-ids.js';
 import { describeWith } from '../support/describe-with.js';
 import { type PostgresServer, query, startPostgres } from '../support/postgres.js';
+import { recipe } from '../tools/recipe.js';
 import { databaseWithNextId } from './database.js';
 
 const WORKER_IDS = { app: 1, default: 2 };
@@ -120,6 +122,40 @@ describeWith('postgresql')('other ORMs', () => {
       const user = await db.query.users.findFirst({ with: { posts: { with: { user: true } } } });
       await db.$client.end();
       expect(user!.posts).toEqual(postIds.map((it) => ({ id: it, userId, user: { id: userId } })));
+    });
+
+    it("are opaque in Drizzle, with the manual's column type", async () => {
+      const { opaqueColumn } = await recipe('With Drizzle', 'opaque.md');
+      const key = opaqueColumn('id', OrderId).$defaultFn(() => OrderId.encode(ids.nextId()));
+      const orders = pgTable('orders', { id: key });
+      const users = pgTable('users', { id: opaqueColumn('id', UserId) });
+      const posts = pgTable('posts', {
+        id: opaqueColumn('id', OrderId),
+        userId: opaqueColumn('user_id', UserId),
+      });
+      const ofUsers = relations(users, ({ many }) => ({ posts: many(posts) }));
+      const ofPosts = relations(posts, ({ one }) => ({
+        user: one(users, { fields: [posts.userId], references: [users.id] }),
+      }));
+      const db = drizzle(url, { schema: { users, posts, ofUsers, ofPosts } });
+      try {
+        const id = UserId.encode(userId);
+        expect(
+          await db.query.users.findFirst({ where: eq(users.id, id), with: { posts: true } }),
+        ).toEqual({
+          id,
+          posts: postIds.map((it) => ({ id: OrderId.encode(it), userId: id })),
+        });
+        const [order] = await db.insert(orders).values({}).returning();
+        await expectStored(OrderId.parse(order.id as string), 'bigint', 'app');
+        const guess = db
+          .select()
+          .from(users)
+          .where(inArray(users.id, [String(userId)]));
+        await expect(async () => guess).rejects.toMatchObject({ code: 'INVALID_ID' });
+      } finally {
+        await db.$client.end();
+      }
     });
 
     it('are exact in Kysely', async () => {

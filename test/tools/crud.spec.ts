@@ -7,6 +7,7 @@ import { createTestGenerator } from 'nestjs-snowflake-id/testing';
 import { SnowflakeId, useGenerator } from 'nestjs-snowflake-id/typeorm';
 import { Column, DataSource, Entity } from 'typeorm';
 import { ID, type RunningApp, startApp } from '../nest/apps.js';
+import { ORDER, OrderId } from '../nest/opaque-ids.js';
 import { describeWith } from '../support/describe-with.js';
 import { type PostgresServer, startPostgres } from '../support/postgres.js';
 import { recipe } from './recipe.js';
@@ -29,6 +30,11 @@ class StringOrder {
   @SnowflakeId() id!: string;
   @Column() note!: string;
 }
+@Entity('opaque')
+class OpaqueOrder {
+  @SnowflakeId({ opaque: OrderId }) id!: string;
+  @Column() note!: string;
+}
 
 describeWith('postgresql')('@dataui/crud', () => {
   let postgres: PostgresServer;
@@ -47,15 +53,16 @@ describeWith('postgresql')('@dataui/crud', () => {
   beforeAll(async () => {
     postgres = await startPostgres();
     useGenerator(createTestGenerator());
-    const entities = [BigintOrder, StringOrder];
+    const entities = [BigintOrder, StringOrder, OpaqueOrder];
     db = new DataSource({ type: 'postgres', url: postgres.url, entities, synchronize: true });
     await db.initialize();
-    for (const table of ['bigint', 'string']) {
+    for (const table of ['bigint', 'string', 'opaque']) {
       // A JavaScript number cannot tell these two apart.
       await db.query(`INSERT INTO "${table}" VALUES (${ID - 1n}, 'other'), (${ID}, 'mine')`);
     }
     const controllers = [
       controller('defaults', StringOrder),
+      controller('opaque', OpaqueOrder, { params }),
       controller('bigint', BigintOrder, { params }),
       controller('string', StringOrder, { params }),
     ];
@@ -79,6 +86,23 @@ describeWith('postgresql')('@dataui/crud', () => {
 
   it('answers 400 without the recipe', async () => {
     expect((await server.get(`/defaults/${ID}`)).status).toBe(400);
+  });
+
+  it('reads, filters and changes by an opaque key, and refuses digits', async () => {
+    const mine = { id: ORDER, note: 'mine' };
+    expect(await send('GET', `/opaque/${ORDER}`)).toEqual(mine);
+    const other = OrderId.encode(ID - 1n);
+    for (const filter of [`$eq||${ORDER}`, `$in||${ORDER}`, `$gt||${other}`, `$notin||${other}`]) {
+      expect(await send('GET', `/opaque?filter=id||${filter}`)).toEqual([mine]);
+    }
+    for (const filter of [`$eq||${ID}`, '$gt||1', `$in||${ID}`, '$cont||18', '$startsL||18']) {
+      expect(await send('GET', `/opaque?filter=id||${filter}`)).toMatchObject({ statusCode: 400 });
+    }
+    expect(await send('DELETE', `/opaque/${ID}`)).toMatchObject({ statusCode: 400 });
+    expect(await send('PATCH', `/opaque/${ORDER}`, { note: 'new' })).toEqual({
+      ...mine,
+      note: 'new',
+    });
   });
 
   it.each(['bigint', 'string'])('works on the exact %s ID with the recipe', async (table) => {

@@ -8,6 +8,7 @@ import { DataSource, Entity } from 'typeorm';
 import { ID, type RunningApp, startApp } from '../nest/apps.js';
 import { describeWith } from '../support/describe-with.js';
 import { type PostgresServer, startPostgres } from '../support/postgres.js';
+import { OrderId } from '../nest/opaque-ids.js';
 import { recipe } from './recipe.js';
 
 // nestjs-paginate loads Nest's ES modules with require(). Node can do that, but Jest cannot.
@@ -24,6 +25,10 @@ class BigintOrder {
 @Entity('string')
 class StringOrder {
   @SnowflakeId() id!: string;
+}
+@Entity('opaque')
+class OpaqueOrder {
+  @SnowflakeId({ opaque: OrderId }) id!: string;
 }
 
 describeWith('postgresql')('nestjs-paginate', () => {
@@ -42,10 +47,10 @@ describeWith('postgresql')('nestjs-paginate', () => {
 
   beforeAll(async () => {
     postgres = await startPostgres();
-    const entities = [BigintOrder, StringOrder];
+    const entities = [BigintOrder, StringOrder, OpaqueOrder];
     db = new DataSource({ type: 'postgres', url: postgres.url, entities, synchronize: true });
     await db.initialize();
-    for (const table of ['bigint', 'string']) {
+    for (const table of ['bigint', 'string', 'opaque']) {
       await db.query(`INSERT INTO "${table}" SELECT unnest($1::bigint[])`, [NEWEST_FIRST]);
     }
     server = await startApp('express', { controllers: [Orders] });
@@ -65,6 +70,34 @@ describeWith('postgresql')('nestjs-paginate', () => {
     await expect(paginate({ path: '/' }, db.getRepository(table), config)).rejects.toThrow(
       'bigint out of range',
     );
+  });
+
+  it('filters by an opaque key, and refuses digits in a filter or a search', async () => {
+    const texts = NEWEST_FIRST.map(OrderId.encode);
+    expect(await idsAt(`/opaque?limit=2&filter.id=$lt:${texts[1]}`)).toEqual(texts.slice(2, 4));
+    expect((await server.get(`/opaque?filter.id=$lt:${ID}`)).status).toBe(400);
+
+    const config = {
+      sortableColumns: ['id'],
+      searchableColumns: ['id'],
+      filterableColumns: { id: true },
+    };
+    const list = (query: object) =>
+      paginate({ path: '/', ...query }, db.getRepository('opaque'), config as any);
+    const found = await list({ filter: { id: `$in:${texts[0]},${texts[3]}` } });
+    expect(found.data).toEqual([{ id: texts[3] }, { id: texts[0] }]);
+    for (const filter of [
+      '7',
+      `${ID}`,
+      `$in:${ID}`,
+      `$btw:1,${ID}`,
+      `$not:${ID}`,
+      '$ilike:18',
+      '$sw:18',
+    ]) {
+      await expect(list({ filter: { id: filter } })).rejects.toMatchObject({ code: 'INVALID_ID' });
+    }
+    await expect(list({ search: '1808' })).rejects.toMatchObject({ code: 'INVALID_ID' });
   });
 
   it.each(['bigint', 'string'])('pages through %s IDs with the recipe', async (table) => {

@@ -50,7 +50,7 @@ async function reference(prefix: string, secret: string, id: bigint, tail = 0n) 
 describe('the format', () => {
   // These and the next come from `openssl kdf … HKDF` and `openssl enc -aes-128-ecb -nopad`.
   it("matches the manual's three vectors", () => {
-    const page = section('Opaque IDs', 'layouts.md');
+    const page = section('The format', 'opaque.md');
     const [, secret] = /With the secret\s+`(\w+)`/.exec(page)!;
     const vectors = [...page.matchAll(/^(\d+) +(([a-z]+)_\w+)$/gm)];
     expect(vectors).toHaveLength(3);

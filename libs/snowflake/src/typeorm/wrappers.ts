@@ -25,6 +25,7 @@ import { aroundEntityUpdate, aroundInsert } from './inserts/insert.wrapper.js';
 import { aroundPlan, aroundSave } from './inserts/save.wrapper.js';
 import { aroundValidation } from './metadata.wrapper.js';
 import { aroundOpaqueRows } from './opaque/rows.wrapper.js';
+import { aroundBareRelations } from './opaque/save.wrapper.js';
 import { aroundClosure, aroundPath } from './opaque/trees.wrapper.js';
 import { aroundAggregate } from './reading/aggregate.wrapper.js';
 import { aroundViewRows } from './reading/rows.wrapper.js';
@@ -57,6 +58,7 @@ const WRAPPERS = [
   [EntityNotFoundError, 'stringifyCriteria', aroundQuote],
   [SelectQueryBuilder, 'loadRawResults', aroundViewRows],
   [SelectQueryBuilder, 'loadRawResults', aroundOpaqueRows],
+  [SubjectExecutor, 'validate', aroundBareRelations],
   [ClosureSubjectExecutor, 'insert', aroundClosure],
   [ClosureSubjectExecutor, 'update', aroundClosure],
   [MaterializedPathSubjectExecutor, 'insert', aroundPath],
@@ -64,8 +66,6 @@ const WRAPPERS = [
   [SelectQueryBuilder, 'buildWhere', aroundFindWhere],
   [QueryBuilder, 'getPredicates', aroundBuilderWhere],
   [QueryBuilder, 'replacePropertyNamesForTheWholeQuery', aroundColumnNames],
-  [RelationQueryBuilder, 'set', aroundLink],
-  [RelationQueryBuilder, 'remove', aroundLink],
   [RelationQueryBuilder, 'addAndRemove', aroundLink],
 ] as const;
 

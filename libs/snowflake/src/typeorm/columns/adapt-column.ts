@@ -20,9 +20,8 @@ export function adaptColumn({ column, type, owner }: IdColumn, dataSource: DataS
     if (transform) return value;
     const id = typed(value);
     // The app may give a plain ID. It must not stay on the entity, which may be sent to a client.
-    const replaces = typeof value === 'bigint' && isOpaque(type) && !Object.isFrozen(entity);
-    if (replaces && column.isVirtual) column.relationMetadata?.setEntityValue(entity, id);
-    else if (replaces) column.setEntityValue(entity, id);
+    const isPlain = typeof value === 'bigint' && isOpaque(type);
+    if (isPlain && !column.isVirtual && !Object.isFrozen(entity)) column.setEntityValue(entity, id);
     return id;
   };
   // TypeORM turns any value of a counted bigint column into text, even `undefined`.
@@ -34,6 +33,8 @@ export function adaptColumn({ column, type, owner }: IdColumn, dataSource: DataS
   // referenced column.
   if (column.isVirtual) return;
   column.getEntityValueMap = (entity) => {
+    // Reading the entity itself replaces a plain ID on it.
+    if (isOpaque(type)) column.getEntityValue(entity);
     const map = original.getEntityValueMap.call(column, entity) as ObjectLiteral | undefined;
     const value: unknown = map && column.getEntityValue(map);
     if (map && value !== undefined) column.setEntityValue(map, value);

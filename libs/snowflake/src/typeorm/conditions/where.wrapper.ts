@@ -17,7 +17,7 @@ type BuildWhere = (
   embedPrefix?: string,
 ) => string;
 type GetPredicates = (this: Builder, where: unknown) => unknown;
-type Link = (this: Builder, ...values: unknown[]) => Promise<void>;
+type Link = (this: Builder, added: unknown, removed: unknown) => Promise<void>;
 
 /**
  * Checks the `where` of find options. TypeORM calls it again for each relation and embedded object.
@@ -41,19 +41,22 @@ export function aroundBuilderWhere(getPredicates: GetPredicates): GetPredicates 
   };
 }
 
-/**
- * Refuses a rounded number in calls such as `relation().of(id).remove(id)`. They send bare IDs,
- * which no column's transformer sees.
- */
+/** `addAndRemove` removes first. So the IDs to add are checked here, before any link is changed. */
 export function aroundLink(link: Link): Link {
-  return async function (...values) {
-    const { entityMetadata, inverseEntityMetadata, propertyPath } =
-      this.expressionMap.relationMetadata;
-    if (snowflakeEntities.has(entityMetadata) || snowflakeEntities.has(inverseEntityMetadata)) {
-      const ids: unknown[] = [this.expressionMap.of, ...values].flat();
-      for (const id of ids) asType('string', id, `${entityMetadata.name}.${propertyPath}`);
+  return async function (added, removed) {
+    const {
+      junctionEntityMetadata: junction,
+      isOwning,
+      inverseEntityMetadata,
+    } = this.expressionMap.relationMetadata;
+    const [key] = junction
+      ? junction[isOwning ? 'inverseColumns' : 'ownerColumns'].map((it) => it.referencedColumn!)
+      : inverseEntityMetadata.primaryColumns;
+    for (const id of [added].flat()) {
+      if (typeof id === 'object') key.getEntityValue(id as ObjectLiteral);
+      else key.createValueMap(id);
     }
-    return link.apply(this, values);
+    return link.call(this, added, removed);
   };
 }
 
