@@ -21,18 +21,22 @@ const MAY_IMPORT: Record<string, string[]> = {
 };
 const FOLDERS = Object.keys(MAY_IMPORT);
 
-/** Lints a file in `folder` that has these lines, and returns the ones that the rules refuse. */
-function refusedIn(folder: string, lines: string[]) {
+/** Lints `sample.ts` with these lines, beside `other.ts`, and returns the lines that are refused. */
+function refusedIn(folder: string, lines: string[], otherFile = '') {
   const root = mkdtempSync(join(tmpdir(), 'snowflake-lint-'));
   try {
     const file = join(root, 'libs/snowflake/src', folder, 'sample.ts');
     mkdirSync(dirname(file), { recursive: true });
     writeFileSync(file, lines.join('\n'));
+    writeFileSync(join(dirname(file), 'other.ts'), otherFile);
     cpSync(join(checkout, '.oxlintrc.json'), join(root, '.oxlintrc.json'));
     const args = [join(checkout, 'node_modules/oxlint/bin/oxlint'), '--format=json'];
     const { stdout } = spawnSync(process.execPath, args, { cwd: root, encoding: 'utf8' });
     const refused = (JSON.parse(stdout).diagnostics as any[])
-      .filter(({ code }) => code.includes('no-restricted'))
+      .filter(
+        ({ code, filename }) =>
+          /no-restricted|no-cycle/.test(code) && filename.endsWith('sample.ts'),
+      )
       .map(({ labels }) => labels[0].span.line);
     return lines.filter((_, index) => refused.includes(index + 1));
   } finally {
@@ -69,6 +73,14 @@ it('lets nest/ reach TypeORM through NestApp only, even for types', () => {
     `await import('../typeorm/dialect.js');`,
   ];
   expect(refusedIn('nest', lines)).toEqual(lines.slice(1));
+});
+
+it('refuses a circle of imports, even if a type closes it', () => {
+  const lines = [`import { value } from './other.js';`, 'export type Value = typeof value;'];
+  const other = 'export const value = 1;';
+  const back = `import type { Value } from './sample.js';`;
+  expect(refusedIn('migrate', lines, other)).toEqual([]);
+  expect(refusedIn('migrate', lines, back + other)).toEqual([lines[0]]);
 });
 
 it('keeps Node out of id/', () => {

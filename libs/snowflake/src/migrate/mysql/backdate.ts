@@ -3,13 +3,13 @@
 import { firstIdAt, GAP_MS, NO_TIME_COLUMN, TOO_FEW_IDS } from '../backdate.js';
 import { invalidOption, refuse } from '../refusals.js';
 import { findColumn } from './names.js';
+import { NEW_IDS } from './own-tables.js';
 import { literal, quote } from './quote.js';
 import { isPending } from './retype.js';
 import type { Column, Move } from './schema.js';
 import { guarded } from './statements.js';
 import { bytesOf, holdsUuid } from './uuids.js';
 
-export const NEW_IDS = 'snowflake_id_new_ids';
 export const NEW_IDS_COLUMNS = 'old binary(16) PRIMARY KEY, made_at bigint, id bigint';
 
 export const NOW_MS = unixMs('utc_timestamp(3)');

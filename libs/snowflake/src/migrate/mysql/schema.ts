@@ -1,9 +1,8 @@
 // Reads the columns and foreign keys of the URL's database.
 import type { TableColumn } from '../columns.js';
 import type { MoveOf, Query } from '../request.js';
-import { NEW_IDS } from './backdate.js';
+import { isOwnTable } from './own-tables.js';
 import { quote } from './quote.js';
-import { JOURNAL } from './script.js';
 
 /** Its names are all raw here, as the user is shown them. SQL gets them through `quote`. */
 export interface Column extends TableColumn {
@@ -48,11 +47,9 @@ type KeyPart = Record<'name' | 'position' | 'table' | 'own' | 'target', string> 
 };
 
 export async function readSchema(query: Query): Promise<Pick<Move, 'all' | 'foreignKeys'>> {
-  const views = (await query<{ name: string }>(VIEWS)).map(({ name }) => name);
-  // A script that could not begin may have left empty tables of its own.
-  const skipped = new Set([...views, JOURNAL, NEW_IDS]);
+  const views = new Set((await query<{ name: string }>(VIEWS)).map(({ name }) => name));
   const all = (await query<Column>(COLUMNS))
-    .filter((it) => !skipped.has(it.rawTable))
+    .filter(({ rawTable }) => !views.has(rawTable) && !isOwnTable(rawTable))
     .map(complete);
   // The case of a column's name does not count.
   const address = (table: string, name: string): string => `${table}\0${name.toLowerCase()}`;

@@ -4,6 +4,7 @@ import { createHash } from 'node:crypto';
 import { deflateSync, inflateSync } from 'node:zlib';
 import type { Plan, Query } from '../request.js';
 import { comment, oneLine } from '../text.js';
+import { JOURNAL } from './own-tables.js';
 import { inCatalogue, literal, quote } from './quote.js';
 import {
   check,
@@ -48,8 +49,6 @@ export interface MysqlPlan extends Plan {
   statements: string[];
 }
 
-/** It holds the draft from the first change to the last, so nothing that was dropped is forgotten. */
-export const JOURNAL = 'snowflake_id_unfinished';
 const HAS_JOURNAL = inCatalogue('tables', { table_name: JOURNAL });
 
 const SETTINGS = {

@@ -1,8 +1,9 @@
 // MySQL cannot switch a trigger off, so `rekey` drops those on UPDATE and makes them again.
 import { unique } from '../columns.js';
 import type { Query } from '../request.js';
+import { JOURNAL } from './own-tables.js';
 import { literal, quote } from './quote.js';
-import { JOURNAL, USE_OWN_SETTINGS } from './script.js';
+import { USE_OWN_SETTINGS } from './script.js';
 import { NOTE_FAILURE } from './statements.js';
 
 const TRIGGERS = `
