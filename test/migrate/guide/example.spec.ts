@@ -6,10 +6,10 @@ import { describeWith } from '../../support/describe-with.js';
 import { useCleanUp } from '../../typeorm/apps.js';
 import { type Dialect, SERVERS, useDatabases } from '../../typeorm/databases.js';
 import { blocksOf, codeOf, follow, forServer, rowsOf, shell } from './page.js';
-import { load, releasesFor, useCopies, withProperties } from './shop.js';
+import { load, releasesFor, useGuideApp, withProperties } from './shop.js';
 import { traffic } from './traffic.js';
 
-const start = useCopies();
+const start = useGuideApp();
 const cleanUp = useCleanUp();
 const ROUNDED = { code: 'ROUNDED_ID' };
 const NO_KEY = /Field 'id' doesn't have a default value/;

@@ -1,12 +1,12 @@
 import { expect, it } from '@jest/globals';
 import { describeWith } from '../../support/describe-with.js';
-import { psql, schemaOf, useServer, valuesOf } from '../postgres/database.js';
+import { psql, schemaOf, usePostgresSchemas, valuesOf } from '../postgres/database.js';
 import { blocksOf, codeOf, follow } from './page.js';
-import { releasesFor, useCopies, withProperties } from './shop.js';
+import { releasesFor, useGuideApp, withProperties } from './shop.js';
 
 describeWith('postgresql')("the guide's procedures for Postgres alone", () => {
-  const { server } = useServer();
-  const start = useCopies();
+  const { server } = usePostgresSchemas();
+  const start = useGuideApp();
 
   async function oldApp() {
     const url = await server().createDatabase();

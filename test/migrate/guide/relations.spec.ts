@@ -19,7 +19,7 @@ import {
 } from 'typeorm';
 import { describeWith } from '../../support/describe-with.js';
 import { typeOrm, useApps } from '../../typeorm/apps.js';
-import { migrate, useServer } from '../postgres/database.js';
+import { migrate, usePostgresSchemas } from '../postgres/database.js';
 
 type Key = { decorate: () => PropertyDecorator; type: 'int' | 'uuid' | 'varchar' | 'bigint' };
 
@@ -84,7 +84,7 @@ const NEW_KEY: Key = {
 };
 
 describeWith('postgresql')("the tables of TypeORM's relations and trees", () => {
-  const { database } = useServer();
+  const { database } = usePostgresSchemas();
   const boot = useApps();
 
   async function start(

@@ -2,7 +2,7 @@ import { expect, it } from '@jest/globals';
 import { describeWith } from '../../support/describe-with.js';
 import { query } from '../../support/postgres.js';
 import { eventually } from '../../support/processes.js';
-import { migrate, plan, psql, useServer } from '../postgres/database.js';
+import { migrate, plan, psql, usePostgresSchemas } from '../postgres/database.js';
 import { blocksOf, codeOf } from './page.js';
 
 const ADD_ORDER = `WITH added AS (INSERT INTO orders (name) VALUES ('new') RETURNING id)
@@ -10,8 +10,8 @@ const ADD_ORDER = `WITH added AS (INSERT INTO orders (name) VALUES ('new') RETUR
 const ROWS = 'SELECT id::text, name, product FROM orders JOIN items ON order_id = id ORDER BY 1';
 
 describeWith('postgresql')('a published table', () => {
-  const publishers = useServer({ wal_level: 'logical' });
-  const subscribers = useServer({ wal_retrieve_retry_interval: 50 });
+  const publishers = usePostgresSchemas({ wal_level: 'logical' });
+  const subscribers = usePostgresSchemas({ wal_retrieve_retry_interval: 50 });
 
   async function replicated(key: string, reference: string) {
     const tables = `CREATE TABLE orders (id ${key} PRIMARY KEY, name text);

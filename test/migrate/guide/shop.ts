@@ -72,7 +72,7 @@ async function serve(app: INestApplication) {
 }
 
 /** Starts copies of the app, which are closed after the test. */
-export function useCopies() {
+export function useGuideApp() {
   const cleanUp = useCleanUp();
   return async (type: Dialect, url: string, source: string, options = {}) => {
     const settings = JSON.stringify({ type, url, retryAttempts: 0, ...options });

@@ -4,9 +4,9 @@ import { describeWith } from '../../support/describe-with.js';
 import { SERVERS, useDatabases } from '../../typeorm/databases.js';
 import { psql, schemaOf } from '../postgres/database.js';
 import { blocksOf, follow, rowsOf } from './page.js';
-import { releasesFor, useCopies, withProperties } from './shop.js';
+import { releasesFor, useGuideApp, withProperties } from './shop.js';
 
-const start = useCopies();
+const start = useGuideApp();
 const CREATED_AT = "@CreateDateColumn({ name: 'created_at' }) createdAt!: Date;";
 
 const ROWS = `INSERT INTO orders (id, name, created_at) VALUES

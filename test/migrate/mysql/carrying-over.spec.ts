@@ -2,7 +2,15 @@ import { expect, it } from '@jest/globals';
 import { defineLayout, layouts } from 'nestjs-snowflake-id/core';
 import { describeEachMysql } from '../../support/describe-with.js';
 import { mysqlQuery } from '../../support/mysql.js';
-import { IS_LONG, migrate, plan, resultsOf, schemaOf, useServer, valuesOf } from './database.js';
+import {
+  IS_LONG,
+  migrate,
+  plan,
+  resultsOf,
+  schemaOf,
+  useMysqlSchemas,
+  valuesOf,
+} from './database.js';
 import {
   binaryUuid,
   comparable,
@@ -16,7 +24,7 @@ import {
 } from './shop.js';
 
 describeEachMysql('what a step keeps', (program) => {
-  const { database } = useServer(program);
+  const { database } = useMysqlSchemas(program);
   const expectSchema = async (url: string, schema: string) =>
     expect(comparable(await schemaOf(url))).toBe(
       comparable(await schemaOf(await database(schema))),

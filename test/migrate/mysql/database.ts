@@ -26,7 +26,7 @@ export function startQuickly(program: MysqlProgram, settings: MysqlSettings = {}
 }
 
 /** One server for the enclosing `describe`. */
-export function useServer(program: MysqlProgram, settings: MysqlSettings = {}) {
+export function useMysqlSchemas(program: MysqlProgram, settings: MysqlSettings = {}) {
   let server: MysqlServer;
   beforeAll(async () => void (server = await startQuickly(program, settings)), 120_000);
   afterAll(() => server.stop());

@@ -9,7 +9,7 @@ import {
   resultsOf,
   runAndDie,
   schemaOf,
-  useServer,
+  useMysqlSchemas,
 } from './database.js';
 import { binaryUuid, comparable, counter, type KeyKind, textUuid } from './shop.js';
 
@@ -135,7 +135,7 @@ function build(tables: Tables, { type, maker, value, legacy }: KeyKind) {
 }
 
 describeEachMysql('seeded schemas with odd names', (program) => {
-  const { database } = useServer(program);
+  const { database } = useMysqlSchemas(program);
   const KINDS = {
     widen: ['int', 'int unsigned', 'smallint', 'mediumint unsigned'].map((it) => counter(it)),
     rekey: [

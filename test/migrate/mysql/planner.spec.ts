@@ -5,7 +5,15 @@ import type { Request, Step } from '../../../libs/snowflake/src/migrate/request.
 import { run } from '../../cli/run.js';
 import { describeEachMysql } from '../../support/describe-with.js';
 import { mysqlQuery } from '../../support/mysql.js';
-import { migrate, plan, runAndDie, runScript, schemaOf, useServer, valuesOf } from './database.js';
+import {
+  migrate,
+  plan,
+  runAndDie,
+  runScript,
+  schemaOf,
+  useMysqlSchemas,
+  valuesOf,
+} from './database.js';
 import { counter, shop, SHOP_TABLES, textUuid, uuid } from './shop.js';
 
 const orders = (type: string, more = '') => `CREATE TABLE orders (id ${type} PRIMARY KEY${more})`;
@@ -112,7 +120,7 @@ const REFUSALS: [string, Step, string[], Partial<Request>?][] = [
 ];
 
 describeEachMysql('the planner', (program) => {
-  const { database, server } = useServer(program, { 'log-bin': 'log', 'server-id': 1 });
+  const { database, server } = useMysqlSchemas(program, { 'log-bin': 'log', 'server-id': 1 });
   const schema = (...statements: string[]) => database(statements.join(';'));
   const warningsOf = async (url: string, step: Step) =>
     (await plan(url, step, ['orders'])).warnings.map((line) => line.trim());

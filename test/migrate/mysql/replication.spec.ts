@@ -8,7 +8,7 @@ import {
   runAndDie,
   schemaOf,
   startQuickly,
-  useServer,
+  useMysqlSchemas,
 } from './database.js';
 import { binaryUuid, counter, shop, SHOP_TABLES, textUuid } from './shop.js';
 
@@ -19,7 +19,11 @@ const ROWS = ['users', 'orders', 'items', 'profiles', 'log'].map(
 describeEachMysql('a replica', (program) => {
   const isMysql = program === 'mysql-server';
   const gtids = isMysql ? { 'gtid-mode': 'ON', 'enforce-gtid-consistency': 'ON' } : undefined;
-  const { database, server } = useServer(program, { 'log-bin': 'log', 'server-id': 1, ...gtids });
+  const { database, server } = useMysqlSchemas(program, {
+    'log-bin': 'log',
+    'server-id': 1,
+    ...gtids,
+  });
   let replica: MysqlServer;
   beforeAll(async () => {
     replica = await startQuickly(program, { 'server-id': 2, ...gtids });

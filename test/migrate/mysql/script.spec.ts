@@ -12,7 +12,7 @@ import {
   runAndDie,
   runScript,
   schemaOf,
-  useServer,
+  useMysqlSchemas,
   valuesOf,
 } from './database.js';
 import {
@@ -44,7 +44,7 @@ const upTo = (statements: string[], text: string) =>
   statements.slice(0, statements.findLastIndex((it) => it.includes(text)) + 3);
 
 describeEachMysql('a script', (program) => {
-  const { database, server } = useServer(program);
+  const { database, server } = useMysqlSchemas(program);
   const stateOf = async (url: string) => [
     comparable(await schemaOf(url)),
     await resultsOf(url, PROBES),

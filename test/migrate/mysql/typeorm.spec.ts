@@ -19,7 +19,7 @@ import {
   UpdateDateColumn,
 } from 'typeorm';
 import { describeEachMysql } from '../../support/describe-with.js';
-import { migrate, useServer } from './database.js';
+import { migrate, useMysqlSchemas } from './database.js';
 
 const TABLES = ['user', 'profile', 'tag', 'folder'];
 
@@ -86,7 +86,7 @@ async function read({ manager }: DataSource) {
 }
 
 describeEachMysql('migration:generate', (program) => {
-  const { database } = useServer(program);
+  const { database } = useMysqlSchemas(program);
   const type = program === 'mysql-server' ? 'mysql' : 'mariadb';
 
   async function using<Result>(

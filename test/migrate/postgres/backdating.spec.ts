@@ -3,7 +3,7 @@ import { defineLayout, layouts } from 'nestjs-snowflake-id/core';
 import { rises, takeIds } from '../../next-id/database.js';
 import { describeWith } from '../../support/describe-with.js';
 import { query } from '../../support/postgres.js';
-import { migrate, plan, useServer, valuesOf } from './database.js';
+import { migrate, plan, usePostgresSchemas, valuesOf } from './database.js';
 
 const ordersWith = (timeType: string, times: string) => `
   CREATE TABLE orders (id uuid PRIMARY KEY DEFAULT gen_random_uuid(), made ${timeType});
@@ -18,7 +18,7 @@ const timesOf = (ids: bigint[], layout = layouts.twitter) =>
   ids.map((id) => new Date(layout.decode(id).timestamp).toISOString());
 
 describeWith('postgresql')('the IDs that rekey gives', () => {
-  const { only: database } = useServer({ timezone: 'America/Los_Angeles' });
+  const { only: database } = usePostgresSchemas({ timezone: 'America/Los_Angeles' });
 
   it.each(['twitter', 'safe53', 'sonyflake', 'discord'] as const)(
     'keep the order of any times, and stay below all later IDs, in the layout %s',

@@ -7,14 +7,14 @@ import { planMigration } from '../../../libs/snowflake/src/migrate/postgres/plan
 import type { Step } from '../../../libs/snowflake/src/migrate/request.js';
 import { describeWith } from '../../support/describe-with.js';
 import { query, unprivilegedDirectory } from '../../support/postgres.js';
-import { asRole, migrate, plan, psql, schemaOf, useServer, valuesOf } from './database.js';
+import { asRole, migrate, plan, psql, schemaOf, usePostgresSchemas, valuesOf } from './database.js';
 import { JOINS, oldShop, ROLES, type Types } from './old-shop.js';
 
 const UUIDS = { key: 'uuid DEFAULT gen_random_uuid()', reference: 'uuid' };
 const SWITCHED = { key: 'bigint DEFAULT snowflake_id.next_id()', reference: 'bigint' };
 
 describeWith('postgresql')('a schema with everything in it', () => {
-  const { database, server, major } = useServer({ wal_level: 'logical' });
+  const { database, server, major } = usePostgresSchemas({ wal_level: 'logical' });
   const spare = unprivilegedDirectory('snowflake-tablespace-').cwd;
   beforeAll(async () => {
     await query(server().url, ROLES);

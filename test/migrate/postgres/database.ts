@@ -21,7 +21,7 @@ async function fill(url: string, schema: string, options?: NextIdOptions) {
 }
 
 /** One server for the enclosing `describe`. A client that is given no address reaches it too. */
-export function useServer(settings = {}) {
+export function usePostgresSchemas(settings = {}) {
   let server: PostgresServer;
   let version: number;
   beforeAll(async () => {

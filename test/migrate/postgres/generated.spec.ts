@@ -2,7 +2,7 @@ import { expect, it } from '@jest/globals';
 import fc from 'fast-check';
 import { describeWith } from '../../support/describe-with.js';
 import { query } from '../../support/postgres.js';
-import { hasPlpgsqlCheck, plan, useServer } from './database.js';
+import { hasPlpgsqlCheck, plan, usePostgresSchemas } from './database.js';
 import { outcomesOf, STEPS } from './rule.js';
 import { BREAKING, type Kind, LASTING, placed } from './stored-code.js';
 
@@ -141,7 +141,7 @@ function build(tables: Tables, kind: Kind) {
 const TOUCH = `CREATE FUNCTION touch() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN new.touched := 1; RETURN new; END $$`;
 
 describeWith('postgresql')('generated schemas', () => {
-  const { only: database } = useServer();
+  const { only: database } = usePostgresSchemas();
 
   it.each(['counter', 'uuid'] as const)(
     'keep every join and value, and all code that was not named beforehand, with %s keys',

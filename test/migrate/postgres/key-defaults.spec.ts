@@ -2,14 +2,14 @@ import { beforeAll, expect, it } from '@jest/globals';
 import { defineLayout } from 'nestjs-snowflake-id/core';
 import { describeWith } from '../../support/describe-with.js';
 import { query } from '../../support/postgres.js';
-import { asRole, dump, migrate, plan, useServer, valuesOf } from './database.js';
+import { asRole, dump, migrate, plan, usePostgresSchemas, valuesOf } from './database.js';
 
 const INSERT = 'INSERT INTO orders DEFAULT VALUES RETURNING id';
 const FOREIGN_ID = '3300000000000000001';
 const tableWith = (key: string) => `CREATE TABLE orders (id ${key} PRIMARY KEY);`;
 
 describeWith('postgresql')('what fills a key', () => {
-  const { only: database, server } = useServer();
+  const { only: database, server } = usePostgresSchemas();
   beforeAll(() => query(server().url, 'CREATE ROLE shop LOGIN'));
 
   it.each([

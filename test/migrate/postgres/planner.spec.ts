@@ -4,7 +4,7 @@ import type { Request, Step } from '../../../libs/snowflake/src/migrate/request.
 import { run } from '../../cli/run.js';
 import { describeWith } from '../../support/describe-with.js';
 import { query } from '../../support/postgres.js';
-import { asRole, plan, useServer, valuesOf } from './database.js';
+import { asRole, plan, usePostgresSchemas, valuesOf } from './database.js';
 import { TABLES } from './small-shop.js';
 
 const NIL = '00000000-0000-0000-0000-000000000000';
@@ -58,7 +58,7 @@ const REFUSED: [Step, string, string, Partial<Request>?][] = [
 ];
 
 describeWith('postgresql')('the planner', () => {
-  const { only: database, server, major } = useServer();
+  const { only: database, server, major } = usePostgresSchemas();
   beforeAll(() => query(server().url, 'CREATE ROLE app LOGIN'));
 
   it.each(REFUSED.map(([step, schema, reason, more]) => ({ step, schema, reason, more })))(

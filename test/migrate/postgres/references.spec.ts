@@ -1,6 +1,6 @@
 import { expect, it } from '@jest/globals';
 import { describeWith } from '../../support/describe-with.js';
-import { migrate, plan, useServer, valuesOf } from './database.js';
+import { migrate, plan, usePostgresSchemas, valuesOf } from './database.js';
 import { TABLES } from './small-shop.js';
 
 const KEYS = [
@@ -12,7 +12,7 @@ const columnsIn = (warnings: string[]) =>
   warnings.flatMap((line) => /^ {2}public\.(\S+) \(/.exec(line)?.[1].replaceAll('"', '') ?? []);
 
 describeWith('postgresql')('references with no foreign key', () => {
-  const { only: database } = useServer();
+  const { only: database } = usePostgresSchemas();
 
   it.each(KEYS)('are listed by %s in any style of name', async (step, key, type) => {
     // prettier-ignore

@@ -13,7 +13,7 @@ import {
   plan,
   POSTGRES_BIN,
   psql,
-  useServer,
+  usePostgresSchemas,
   valuesOf,
 } from './database.js';
 import { TABLES } from './small-shop.js';
@@ -21,7 +21,7 @@ import { TABLES } from './small-shop.js';
 const pasted = (sql: string): string => runInNewContext(`\`${sql}\``);
 
 describeWith('postgresql')('a printed script', () => {
-  const { only: database, server, major } = useServer();
+  const { only: database, server, major } = usePostgresSchemas();
   beforeAll(() => query(server().url, 'CREATE ROLE app LOGIN'));
 
   it.each([

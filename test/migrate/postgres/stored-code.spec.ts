@@ -11,7 +11,7 @@ import {
   plan,
   psql,
   schemaOf,
-  useServer,
+  usePostgresSchemas,
   valuesOf,
 } from './database.js';
 import { type Outcome, outcomesOf } from './rule.js';
@@ -22,7 +22,7 @@ const KEYS = { counter: 'serial', uuid: 'uuid DEFAULT gen_random_uuid()' };
 const CHECKER = 'CREATE EXTENSION plpgsql_check;';
 
 describeWith('postgresql')('code that is stored in the database', () => {
-  const { only: database, server } = useServer();
+  const { only: database, server } = usePostgresSchemas();
   beforeAll(() => query(server().url, 'CREATE ROLE shop LOGIN'));
 
   for (const extension of ['', CHECKER]) {
