@@ -66,13 +66,13 @@ describeWith('postgresql')('references with no foreign key', () => {
     expect(await valuesOf(url, 'TABLE v')).toEqual(['1']);
   });
 
-  it('are named when a view compares them as text, until they are included', async () => {
+  it('are named beside a view that compares them as text, until they are included', async () => {
     const url =
       await database(`CREATE TABLE orders (id varchar PRIMARY KEY); CREATE TABLE t (a varchar);
       CREATE VIEW v AS SELECT count(*) FROM orders JOIN t ON a = id`);
     const warningsWith = async (include: string[]) =>
       (await plan(url, 'rekey', ['orders'], { include })).warnings.join('\n');
-    expect(await warningsWith([])).toContain('view public.v: it uses a key as text');
-    expect(await warningsWith(['t.a'])).not.toContain('view public.v');
+    expect(await warningsWith([])).toMatch(/view public.v: .*public.t.a/);
+    expect(await warningsWith(['t.a'])).not.toContain('public.t.a');
   });
 });

@@ -66,7 +66,7 @@ describeWith('postgresql')('code that is stored in the database', () => {
     const url = await database(TOTALS + ON_INSERT);
     const { stderr } = await run(['migrate', 'widen', 'orders', '--store', url]);
     expect(stderr.split('\n').slice(1, -1)).toEqual([
-      '  function public.total(integer): wanted is integer',
+      '  function public.total(integer): integer',
       expect.stringContaining('With the extension plpgsql_check'),
     ]);
     await query(url, EDIT);
@@ -115,7 +115,7 @@ describeWith('postgresql')('code that is stored in the database', () => {
     const url = await database(TABLES.widen + code);
     await migrate(url, 'widen', ['orders']);
     const { warnings } = await plan(url, 'switch', ['orders']);
-    expect(warnings.slice(1)).toEqual([`  ${line}() will not know the new IDs`]);
+    expect(warnings.slice(1)).toEqual([`  ${line}`]);
   });
 
   it("is named if the tables' owner cannot make open connections read it again", async () => {
@@ -143,12 +143,29 @@ describeWith('postgresql')('code that is stored in the database', () => {
       CREATE FUNCTION g() RETURNS int LANGUAGE other AS 'return 1'`);
     const { warnings } = await plan(url, 'widen', ['orders']);
     await query(url, 'DROP LANGUAGE other CASCADE');
-    expect(warnings.slice(1)).toEqual([
-      '  function public.f(): it is in other, and was not checked',
+    expect(warnings.slice(1)).toEqual(['  function public.f(): it is in other']);
+  });
+
+  it('is in one of two lists, with one line and its suspect words for each object', async () => {
+    const plpgsql = (head: string, body: string) =>
+      `CREATE FUNCTION ${head} LANGUAGE plpgsql AS $$ DECLARE n int; BEGIN ${body}; END $$;`;
+    const url = await database(`CREATE TABLE "order" (id serial PRIMARY KEY);
+      CREATE TABLE "Größen" (id serial PRIMARY KEY); CREATE TABLE log ("für" smallint, level int);
+      ${plpgsql('code() RETURNS varchar', `SELECT lpad(id::text, 8) FROM "order"; n := 1::int`)}
+      ${plpgsql('note() RETURNS void', 'INSERT INTO log ("für") SELECT id FROM "Größen"')}
+      ${plpgsql('sorted() RETURNS void', 'PERFORM FROM log ORDER BY level')}
+      ${plpgsql('built(query text) RETURNS void', 'EXECUTE query INTO n')}`);
+    const { warnings } = await plan(url, 'widen', ['"order"', '"Größen"']);
+    expect(warnings.slice(0, -1)).toEqual([
+      expect.stringContaining('probably need an edit'),
+      '  function public.code(): lpad, int',
+      '  function public.note(): int, public.log."für" (smallint)',
+      expect.stringContaining('cannot be checked'),
+      '  function public.built(text): int',
     ]);
   });
 
-  it('is read whatever its text, such as the words of all these pieces in any order', async () => {
+  it('is searched whatever its text, such as the words of all these pieces in any order', async () => {
     const words = [...BREAKING.counter, ...BREAKING.uuid, ...LASTING.counter].flatMap((piece) =>
       placed(piece, 'f1', 'orders', 'int')
         .sql.replaceAll('$body$', ';')

@@ -9,11 +9,17 @@ export interface TableColumn {
   rawName: string;
   /** As the user is shown it. */
   type: string;
+  /** On MySQL, `type` without its length and sign. On Postgres, the type below a domain. */
+  baseType: string;
+  /** Only on Postgres: `type` with its length and its collation. */
+  declaredType?: string;
   /** Its place in the primary key, from 0, or null. */
   keyPosition: number | null;
   default: string | null;
   /** Whether a sequence or AUTO_INCREMENT fills it. */
   isCounter: boolean;
+  /** Only on Postgres: the sequence of its identity or its default. */
+  sequence?: string | null;
   /** Whether its type is one for UUIDs alone, as opposed to any text. */
   isUuid: boolean;
   /** The columns at the other end of its foreign keys. */
@@ -38,12 +44,17 @@ export function withReferences<Column extends TableColumn>(
 }
 
 export function byTable<Column extends TableColumn>(columns: Column[]): Map<string, Column[]> {
-  const tables = new Map<string, Column[]>();
-  for (const column of columns) {
-    if (!tables.has(column.table)) tables.set(column.table, []);
-    tables.get(column.table)!.push(column);
+  return groupBy(columns, ({ table }) => table);
+}
+
+export function groupBy<Key, Item>(items: Item[], keyOf: (item: Item) => Key): Map<Key, Item[]> {
+  const groups = new Map<Key, Item[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key)!.push(item);
   }
-  return tables;
+  return groups;
 }
 
 export function unique<Item>(items: Item[]): Item[] {

@@ -4,6 +4,7 @@ import { keyOf } from '../keys.js';
 import { invalidOption, refuse } from '../refusals.js';
 import type { Query, Request } from '../request.js';
 import { planOf } from '../script.js';
+import { searchCode } from '../stored-code/search.js';
 import { listed } from '../text.js';
 import { sharedWarnings } from '../warnings.js';
 import { findColumn, findTable } from './names.js';
@@ -11,7 +12,7 @@ import { literal } from './quote.js';
 import { rekey } from './rekey.js';
 import { type Column, definitionsOf, type Move, readSchema } from './schema.js';
 import { type MysqlPlan, print, unfinishedDraft, USE_OWN_SETTINGS, type Work } from './script.js';
-import { codeToEdit } from './stored-code.js';
+import { readCode } from './stored-code.js';
 import { switchToGenerator } from './switch.js';
 import { canHoldUuid } from './uuids.js';
 import { isInteger, isNarrow, widen } from './widen.js';
@@ -48,7 +49,10 @@ export async function planMigration(query: Query, request: Request): Promise<Mys
   const { plan, couldRefer } = STEPS[request.step];
   const work = await plan(move);
   refuse(await problemsOf(query, work?.checks ?? []));
-  const warnings = [...sharedWarnings(move, couldRefer), ...(await codeToEdit(move))];
+  const warnings = [
+    ...sharedWarnings(move, couldRefer),
+    ...searchCode(move, 'mysql', await readCode(query)),
+  ];
   if (!work?.tables.length) return { ...planOf(move, undefined, warnings), statements: [] };
 
   const sumUp = schemaSum(move, work);

@@ -6,8 +6,6 @@ import { quote } from './quote.js';
 
 /** Its names are all raw here, as the user is shown them. SQL gets them through `quote`. */
 export interface Column extends TableColumn {
-  /** `type` without its length and sign. */
-  baseType: string;
   /** Such as "auto_increment" or "on update current_timestamp". */
   extra: string;
 }

@@ -4,14 +4,9 @@ import type { Query } from '../request.js';
 export interface Column extends TableColumn {
   tableOid: number;
   number: number;
-  rawSchema: string;
-  /** With its length and its collation. */
   declaredType: string;
-  /** The same as `type`, except for a domain. */
-  baseType: string;
   isIdentity: boolean;
   isGenerated: boolean;
-  /** The sequence of its identity or its default. */
   sequence: string | null;
   isInherited: boolean;
   /** Why Postgres cannot change its type, or null. */
@@ -22,7 +17,7 @@ export interface Column extends TableColumn {
 const COLUMNS = `
 SELECT attrelid AS "tableOid", attnum AS number, attrelid::regclass::text AS table,
   quote_ident(attname) AS name, format('%s.%I', attrelid::regclass, attname) AS "fullName",
-  nspname AS "rawSchema", relname AS "rawTable", attname AS "rawName", format_type(atttypid, NULL) AS type,
+  relname AS "rawTable", attname AS "rawName", format_type(atttypid, NULL) AS type,
   concat(format_type(atttypid, atttypmod),
     ' COLLATE ' || nullif(attcollation, typcollation)::regcollation) AS "declaredType",
   format_type(coalesce(nullif(typbasetype, 0), atttypid), NULL) AS "baseType",

@@ -1,6 +1,7 @@
 // Postgres does not check a function's body again when a column changes its type, so the script
 // does. It tests the functions before and after, since one that was broken already does not count.
-import { IS_USER_FUNCTION } from './code/sources.js';
+import type { Query } from '../request.js';
+import { IS_USER_FUNCTION } from './stored-code.js';
 
 /**
  * Sets `faults` to an object with a message for each fault. Each test ends in an error, which
@@ -49,3 +50,12 @@ SELECT string_agg(DISTINCT value, '; ') INTO problem FROM jsonb_each_text(faults
 IF problem IS NOT NULL THEN
   RAISE 'Nothing was changed, because these functions would stop working: %. Make each, or what it calls, fit a bigint, or drop it and make it again afterwards. Then print this script again.', problem;
 END IF;`;
+
+export async function plpgsqlCheckHint(query: Query): Promise<string[]> {
+  const untested = await query(`SELECT FROM pg_proc p JOIN pg_language l ON l.oid = prolang
+    WHERE lanname = 'plpgsql' AND ${IS_USER_FUNCTION}
+      AND NOT EXISTS (SELECT FROM pg_extension WHERE extname = 'plpgsql_check') LIMIT 1`);
+  const hint =
+    'With the extension plpgsql_check in this database, the script would test the PL/pgSQL functions too.';
+  return untested.length > 0 ? [hint, ''] : [];
+}

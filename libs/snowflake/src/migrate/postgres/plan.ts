@@ -4,15 +4,17 @@ import { keyOf } from '../keys.js';
 import { invalidName } from '../refusals.js';
 import type { Plan, Query, Request } from '../request.js';
 import { planOf } from '../script.js';
+import { searchCode } from '../stored-code/search.js';
 import { sharedWarnings } from '../warnings.js';
 import { SETTINGS } from './catalogue.js';
-import { editWarnings, findEdits, UNCHECKED } from './code/findings.js';
 import { type Column, readColumns } from './columns.js';
+import { plpgsqlCheckHint } from './function-checks.js';
 import { head } from './head.js';
 import type { Move } from './move.js';
 import { findColumn, findTable, pickColumn, QUOTING } from './names.js';
 import { rekey, UUID_TYPES } from './rekey.js';
 import { frame } from './script.js';
+import { readCode } from './stored-code.js';
 import { subscriberWarnings } from './subscribers.js';
 import { switchToNextId } from './switch.js';
 import { NARROW_TYPES, widen } from './widen.js';
@@ -32,13 +34,12 @@ export async function planMigration(query: Query, request: Request): Promise<Pla
     await query("SET LOCAL lock_timeout = '10s'");
     const move = await lookUp(query, request);
     const { plan, referenceTypes } = STEPS[request.step];
-    const findings = await findEdits(move, referenceTypes);
-    const work = await plan(move, findings.all);
+    const work = await plan(move);
     const warnings = [
       ...sharedWarnings(move, hasTypeIn(referenceTypes)),
-      ...editWarnings(findings.all),
+      ...searchCode(move, 'postgres', await readCode(query)),
       ...(work ? [...work.warnings, ...(await subscriberWarnings(move))] : []),
-      ...(work?.rewritten.length && findings.hasUnchecked ? UNCHECKED : []),
+      ...(work?.rewritten.length ? await plpgsqlCheckHint(query) : []),
     ];
     const script = work && { head: await head(move, work), statements: await frame(query, work) };
     return planOf(move, script, warnings);

@@ -3,7 +3,6 @@
 import { unique } from '../columns.js';
 import { refuse } from '../refusals.js';
 import type { Query } from '../request.js';
-import type { Finding } from './code/flow.js';
 import type { Column } from './columns.js';
 import { type Definition, DEFINITIONS } from './definitions.js';
 import { addressesOf, type Dependent, dependentsOf, isRebuilt, WITH_PARTS } from './dependents.js';
@@ -41,7 +40,6 @@ export async function planRebuild(
   move: Move,
   changed: Column[],
   otherReasons: string[],
-  findings: Finding[],
 ): Promise<Rebuild> {
   const { query, keys } = move;
   const tables = unique(changed.map((column) => column.tableOid));
@@ -64,7 +62,7 @@ export async function planRebuild(
     ...definitions.flatMap(({ obstacle }, at) =>
       obstacle ? `${rebuilt[at].description} ${obstacle}.` : [],
     ),
-    ...(await rehearse(move, dependents, findings)),
+    ...(await rehearse(move, dependents)),
   ]);
 
   // Postgres makes a check again by itself, but forgets the comment on a partition's copy.

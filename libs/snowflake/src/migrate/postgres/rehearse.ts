@@ -1,9 +1,10 @@
 // Finds definitions that will not fit the new types, such as a policy that compares the key with a
 // uuid. Postgres parses each against stand-ins for the tables, and runs nothing. No text made here
 // goes into the script, and what this misses still stops the script.
-import { byTable, unique } from '../columns.js';
+import { byTable } from '../columns.js';
 import type { Query } from '../request.js';
-import type { Finding } from './code/flow.js';
+import { signsOf } from '../stored-code/signs.js';
+import { UnfitColumns } from '../stored-code/unfit-columns.js';
 import { newTypeOf } from './columns.js';
 import { addressesOf, type Dependent } from './dependents.js';
 import type { Move } from './move.js';
@@ -39,11 +40,8 @@ LATERAL (
 ) AS probe ORDER BY place`;
 
 /** A reason for each of these objects that could not be made again. */
-export async function rehearse(
-  { query, request, moved, all }: Move,
-  objects: Dependent[],
-  findings: Finding[],
-): Promise<string[]> {
+export async function rehearse(move: Move, objects: Dependent[]): Promise<string[]> {
+  const { query, request, moved, all } = move;
   const isMoved = new Set(moved);
   const columnsOf = byTable(all);
   const standIns = [...byTable(moved).keys()].map((name) => {
@@ -53,6 +51,7 @@ export async function rehearse(
     return { name, select: `SELECT ${columns.join(', ')}` };
   });
 
+  const unfit = new UnfitColumns(move, signsOf('postgres', request.step).types);
   const reasons = [];
   type Probe = { place: number; name: string | null; select: string };
   for (const { place, name, select } of await query<Probe>(PROBES, addressesOf(objects))) {
@@ -65,20 +64,16 @@ export async function rehearse(
     }
     const error = await typeErrorOf(query, withStandIns(select, standIns));
     if (error) {
-      reasons.push(
-        `${description} does not fit a bigint (${error}). ${remedyFor(description, findings)}`,
-      );
+      reasons.push(`${description} does not fit a bigint (${error}). ${remedyFor(select, unfit)}`);
     } else if (name) standIns.push({ name, select });
   }
   return reasons;
 }
 
-function remedyFor(description: string, findings: Finding[]): string {
-  const columns = findings.flatMap((it) =>
-    it.description === description ? (it.column ?? []) : [],
-  );
+function remedyFor(select: string, unfit: UnfitColumns): string {
+  const columns = unfit.comparedWithIds(select);
   if (columns.length === 0) return 'Drop it, and write it anew afterwards.';
-  const options = unique(columns).map(({ fullName }) => `--include ${fullName}`);
+  const options = columns.map(({ fullName }) => `--include ${fullName}`);
   return `If it joins on a reference, add ${options.join(' ')}. Otherwise drop it, and write it anew afterwards.`;
 }
 

@@ -3,7 +3,6 @@ import { layoutRecord } from '../../lease/records.js';
 import { literal } from '../../stores/postgres/statements.js';
 import { listed } from '../text.js';
 import { backdate, NEW_ID_OF, NEW_IDS } from './backdate.js';
-import type { Finding } from './code/flow.js';
 import { type Column, withRelatives } from './columns.js';
 import type { Move } from './move.js';
 import { checkNextId, INSTALLED_LAYOUT, NEXT_ID } from './next-id-default.js';
@@ -23,7 +22,7 @@ SELECT format('%s is filled by a subscription, so its IDs must come from the pub
 FROM pg_subscription_rel WHERE srrelid = ANY ($1)`;
 
 /** Replaces each UUID key and its references with backdated IDs. */
-export async function rekey(move: Move, findings: Finding[]): Promise<Work> {
+export async function rekey(move: Move): Promise<Work> {
   const { query, request, keys, moved, all } = move;
   const times = await rowTimes(move);
   const checks = [await checkNextId(query, keys), await checkLayout(move)];
@@ -33,7 +32,6 @@ export async function rekey(move: Move, findings: Finding[]): Promise<Work> {
 
   const work = await retype(move, {
     changed: [...moved, ...paths],
-    findings,
     reasons: await reasonsToRefuse(move),
     clauses: (column) =>
       paths.includes(column)

@@ -1,7 +1,6 @@
 // What `widen` and `rekey` share: the order of the work around the change of types.
 import { byTable, unique } from '../columns.js';
 import { listed } from '../text.js';
-import type { Finding } from './code/flow.js';
 import type { Column } from './columns.js';
 import { CHECK_FUNCTIONS, NOTE_BROKEN_FUNCTIONS } from './function-checks.js';
 import type { Move } from './move.js';
@@ -22,8 +21,6 @@ export interface Retyping {
   changed: Column[];
   /** The step's own reasons to refuse. They are reported along with the others. */
   reasons: string[];
-  /** What the stored code does with the keys. A refusal takes its remedy from this. */
-  findings: Finding[];
   /** The clauses of ALTER TABLE that change a column. */
   clauses(column: Column): string[];
   /** Paragraphs that run before anything is dropped. */
@@ -41,7 +38,7 @@ WHERE relkind IN ('r', 'p') ORDER BY place`;
 export async function retype(move: Move, retyping: Retyping): Promise<Work> {
   const { query, keys } = move;
   const { changed } = retyping;
-  const rebuild = await planRebuild(move, changed, retyping.reasons, retyping.findings);
+  const rebuild = await planRebuild(move, changed, retyping.reasons);
   const relations = unique([...keys.map((key) => key.tableOid), ...rebuild.relations]);
   const tables = (await query<{ name: string }>(TABLES, [relations])).map(({ name }) => name);
   // A partition or a child table changes with its parent.

@@ -4,8 +4,8 @@ import { literal } from '../../stores/postgres/statements.js';
 import { unique } from '../columns.js';
 import type { Query } from '../request.js';
 import { listed } from '../text.js';
-import { IS_USER_FUNCTION } from './code/sources.js';
 import type { Column } from './columns.js';
+import { IS_USER_FUNCTION } from './stored-code.js';
 
 /** A query of the functions that may remember the type of one of these columns. */
 function staleFunctions(changed: Column[]): string {

@@ -1,5 +1,4 @@
 import { listed } from '../text.js';
-import type { Finding } from './code/flow.js';
 import { type Column, columnAddresses, newTypeOf } from './columns.js';
 import type { Move } from './move.js';
 import { retype } from './retype.js';
@@ -22,7 +21,7 @@ FROM pg_sequence WHERE (seqtypid <> 'bigint'::regtype OR seqmax IN (32767, 21474
 ORDER BY name`;
 
 /** Makes the keys, their references and their sequences `bigint`. There is no work if they are. */
-export async function widen(move: Move, findings: Finding[]): Promise<Work | undefined> {
+export async function widen(move: Move): Promise<Work | undefined> {
   const { query, keys, moved } = move;
   const changed = moved.filter(isNarrow);
   const sequences = await query<{ name: string; endsWithType: boolean }>(NARROW_SEQUENCES, [
@@ -47,7 +46,6 @@ export async function widen(move: Move, findings: Finding[]): Promise<Work | und
 
   const work = await retype(move, {
     changed,
-    findings,
     reasons: changed
       .filter((column) => !NARROW_TYPES.includes(column.baseType))
       .map(({ fullName, type }) => `${fullName} is ${type}, and only integers can be widened.`),
