@@ -163,6 +163,10 @@ for (const { program, dialects } of SERVERS) {
       expect(await rowsOf(url, 'SELECT parent_id FROM orders')).toEqual([
         { parent_id: '1000000000000000001' },
       ]);
+      // The old app's `@Column('int')` now holds a string, on every server.
+      expect(await old.dataSource.getRepository('orders').find()).toMatchObject([
+        { parentId: '1000000000000000001' },
+      ]);
     });
 
     it('goes on from columns that another tool has widened', async () => {
@@ -184,6 +188,21 @@ for (const { program, dialects } of SERVERS) {
     });
 
     if (onPostgres) return;
+    it('keeps a row whose ID is 0 on the way back from switch', async () => {
+      const { url } = await oldApp();
+      await rowsOf(
+        url,
+        `SET sql_mode = 'NO_AUTO_VALUE_ON_ZERO';
+        INSERT INTO orders VALUES (0, 'nobody'); INSERT INTO items (order_id) VALUES (0)`,
+      );
+      await follow('2. Widen the columns', url);
+      await follow('5. Switch', url);
+      await rowsOf(url, wayBackFromSwitch('an increment', false));
+      expect(await rowsOf(url, 'SELECT o.id FROM orders o JOIN items ON order_id = o.id')).toEqual([
+        { id: '0' },
+      ]);
+    });
+
     it('shows why AUTO_INCREMENT must go first: it continues from a Snowflake ID', async () => {
       const { url, deploy } = await oldApp();
       await follow('2. Widen the columns', url);

@@ -78,7 +78,9 @@ for (const { program, dialects } of SERVERS) {
       const namesOf = async (where = {}) =>
         (await orders.find({ where, order: { id: 'ASC' } })).map(({ name }) => name);
       expect(await namesOf()).toEqual(['ancient', 'june b', 'june a', 'july', 'future', 'new']);
-      expect(await namesOf({ id: '1' })).toEqual(['ancient']);
+      expect(await namesOf({ id: type === 'postgres' ? '1' : '1000000000001' })).toEqual([
+        'ancient',
+      ]);
       expect(await namesOf({ id: createdBetween('2024-06-01', '2024-07-01') })).toHaveLength(2);
       expect(await namesOf({ legacyId: links[0].uuid })).toEqual([links[0].name]);
       await expect(copy.rename(links[0].uuid, 'by its UUID')).rejects.toThrow(/ID/);

@@ -23,6 +23,8 @@ import {
   uuid,
 } from './shop.js';
 
+const FIRST_WITHOUT_TIME = 1_000_000_000_001n;
+
 describeEachMysql('what a step keeps', (program) => {
   const { database } = useMysqlSchemas(program);
   const expectSchema = async (url: string, schema: string) =>
@@ -52,7 +54,7 @@ describeEachMysql('what a step keeps', (program) => {
     const url = await database(shop(kind));
     const before = await resultsOf(url, PROBES);
     await migrate(url, 'rekey', SHOP_TABLES, { timeColumn: 'created', timeZone: 'UTC' });
-    await expectSchema(url, shop(rekeyed(kind.type.split(' ')[0])));
+    await expectSchema(url, shop(rekeyed(kind.type)));
     expect(await resultsOf(url, PROBES)).toEqual(before);
   });
 
@@ -109,7 +111,8 @@ describeEachMysql('what a step keeps', (program) => {
       CREATE TABLE c (a char(32) CHARACTER SET utf16, b binary(16));
       INSERT INTO t VALUES (1, '${upper}'), (2, '${upper}'); INSERT INTO c VALUES ('${bare}', x'${bare}')`);
     await migrate(url, 'rekey', ['t'], { include: ['c.a', 'c.b'] });
-    const row = { id: '1', a: '1', b: '1', legacy_id: upper };
+    const id = String(FIRST_WITHOUT_TIME);
+    const row = { id, a: id, b: id, legacy_id: upper };
     expect(await mysqlQuery(url, 'SELECT id, a, b, legacy_id FROM t, c')).toEqual([row, row]);
   });
 
@@ -153,6 +156,53 @@ describeEachMysql('what a step keeps', (program) => {
     expect(new Set(offsets)).toEqual(new Set([0n, 1n]));
   });
 
+  it('rekey gives a row with no time an ID that no UUID in an old link matches', async () => {
+    const url = await timed('date', Array(30).fill(null));
+    await migrate(url, 'rekey', ['t']);
+    const starts = ['2bbbbbbb', '00000002', '1e1bbbbb', '1e12bbbb', '10001e08', '100000e7'];
+    const links = starts.map((start) => `id = '${start}-bbbb-4bbb-abbb-bbbbbbbbbbbb'`);
+    expect(await valuesOf(url, `SELECT id FROM t WHERE ${links.join(' OR ')}`)).toEqual([]);
+  });
+
+  it('rekey warns of a table without the time column, and counts its rows as having no time', async () => {
+    const url = await timed('timestamp', ['2024-01-01']);
+    await mysqlQuery(
+      url,
+      `CREATE TABLE tags (id char(36) PRIMARY KEY); INSERT INTO tags VALUES ('${uuid(9)}')`,
+    );
+    const { warnings } = await migrate(url, 'rekey', ['tags', 't'], { timeColumn: 'made' });
+    expect(warnings.slice(-2)).toEqual([expect.stringContaining('no column made'), '  tags']);
+    expect(await valuesOf(url, 'SELECT id FROM tags')).toEqual([String(FIRST_WITHOUT_TIME)]);
+    expect(await idsOf(url)).toEqual([layouts.twitter.minIdAt(new Date('2024-01-01'))]);
+  });
+
+  it("rekey gives legacy_id the key's own collation, so look-ups find what they found", async () => {
+    const url =
+      await database(`CREATE TABLE t (id char(36) COLLATE utf8mb4_general_ci PRIMARY KEY) COLLATE utf8mb4_bin;
+      INSERT INTO t VALUES ('${uuid(1)}')`);
+    await migrate(url, 'rekey', ['t']);
+    const lookUp = `SELECT legacy_id FROM t WHERE legacy_id = '${uuid(1).toUpperCase()}'`;
+    expect(await valuesOf(url, lookUp)).toEqual([uuid(1)]);
+  });
+
+  it('rekey makes a trigger again from its own text, whatever stands in its head', async () => {
+    const url = await database(
+      'CREATE TABLE t (id char(36) PRIMARY KEY, email text, n int, fired int)',
+    );
+    const [version] = (await valuesOf(url, 'SELECT version()')) as string[];
+    const hasColumnList = /^(11\.[89]|1[2-9]).*MariaDB/.test(version);
+    const name = new URL(url).pathname.slice(1);
+    await mysqlQuery(
+      url,
+      `INSERT INTO t VALUES ('${uuid(1)}', 'a', 0, 0);
+      CREATE TRIGGER /* AFTER UPDATE ON x FOR EACH ROW */ ${name}.after BEFORE -- on "every
+      UPDATE ${hasColumnList ? 'OF email' : ''} ON ${name}.t FOR /**/ EACH ROW SET NEW.fired = NEW.fired + 1`,
+    );
+    await migrate(url, 'rekey', ['t']);
+    await mysqlQuery(url, "UPDATE t SET n = 1; UPDATE t SET email = 'b'");
+    expect(await valuesOf(url, 'SELECT fired FROM t')).toEqual([hasColumnList ? 1 : 2]);
+  });
+
   it('rekey keeps the order of times that are missing, before the epoch or in the future', async () => {
     const url = await timed('datetime', [
       null,
@@ -164,7 +214,10 @@ describeEachMysql('what a step keeps', (program) => {
     ]);
     await migrate(url, 'rekey', ['t'], { timeColumn: 'made', timeZone: 'UTC' });
     const ids = await idsOf(url);
-    expect(ids.slice(0, 4)).toEqual([1n, 2n, 3n, layouts.twitter.minIdAt(new Date('2020-01-01'))]);
+    expect(ids.slice(0, 4)).toEqual([
+      ...[0n, 1n, 2n].map((n) => FIRST_WITHOUT_TIME + n),
+      layouts.twitter.minIdAt(new Date('2020-01-01')),
+    ]);
     expect(ids[5]).toBe(ids[4] + 1n);
     expect(ids[5]).toBeLessThan(layouts.twitter.minIdAt(Date.now() - 1000));
 

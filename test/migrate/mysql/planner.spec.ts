@@ -61,6 +61,21 @@ const REFUSALS: [string, Step, string[], Partial<Request>?][] = [
     'widen',
     [orders(INT), items('int'), UNCHECKED, 'INSERT INTO items VALUES (7), (8), (NULL)'],
   ],
+  [
+    'notes.about is used in CONSTRAINT `small`',
+    'widen',
+    [orders(INT), 'CREATE TABLE notes (about int, CONSTRAINT small CHECK (about < 2000000000))'],
+    { include },
+  ],
+  [
+    'notes.about is used in CONSTRAINT `ranged`',
+    'switch',
+    [
+      orders('bigint AUTO_INCREMENT'),
+      'CREATE TABLE notes (about bigint, CONSTRAINT ranged CHECK (about BETWEEN 1 AND 2000000000))',
+    ],
+    { include },
+  ],
   ['is still int', 'switch', [orders(INT)]],
   [
     'orders.id holds 3300000000000000001, which is above',
@@ -100,7 +115,7 @@ const REFUSALS: [string, Step, string[], Partial<Request>?][] = [
   ['orders uses MyISAM', 'rekey', [`${orders(UUID)} ENGINE = MyISAM`]],
   ['orders has no column made', 'rekey', [orders(UUID)], { timeColumn: 'made' }],
   [
-    'orders.made is text, and not a time',
+    'orders.made is text, and not a timestamp',
     'rekey',
     [orders(UUID, ', made text')],
     { timeColumn: 'made' },
@@ -168,14 +183,10 @@ describeEachMysql('the planner', (program) => {
       `CREATE ROLE owner; GRANT ALL ON \`test\\_%\`.* TO owner; GRANT owner TO app@localhost;
       SET DEFAULT ROLE owner ${program === 'mysql-server' ? 'TO' : 'FOR'} app@localhost`,
     );
-    await expect(rekey()).rejects.toThrow('the trigger first again, as its definer is root@');
-
-    // The script finds the same before its first change, if another user printed it.
-    const triggers =
-      'SELECT trigger_name FROM information_schema.triggers WHERE trigger_schema = database() ORDER BY 1';
-    await expect(runScript(asApp, (await plan(url, 'rekey', SHOP_TABLES)).sql)).rejects.toThrow(
-      /SUPER/,
-    );
+    // This user could not give the triggers their definer again, which the rehearsal finds.
+    const triggers = `SELECT trigger_name FROM information_schema.triggers
+      WHERE trigger_schema = database() AND event_object_table = 'orders' ORDER BY 1`;
+    await expect(rekey()).rejects.toThrow(/SUPER/);
     expect(await valuesOf(url, triggers)).toEqual(['first', 'made', 'second']);
 
     await mysqlQuery(
@@ -183,7 +194,7 @@ describeEachMysql('the planner', (program) => {
       `DROP TRIGGER first; DROP TRIGGER second;
       CREATE DEFINER = app@localhost TRIGGER own AFTER UPDATE ON orders FOR EACH ROW DO 0`,
     );
-    await expect(rekey()).rejects.toThrow('Turn log_bin_trust_function_creators on');
+    await expect(rekey()).rejects.toThrow('log_bin_trust_function_creators');
     await mysqlQuery(url, 'SET GLOBAL log_bin_trust_function_creators = ON');
     await rekey();
     expect(await valuesOf(url, triggers)).toEqual(['made', 'own']);
@@ -201,32 +212,97 @@ describeEachMysql('the planner', (program) => {
     ]);
   });
 
-  it('names the code that keeps an ID in an int, also where other code calls it', async () => {
+  it('lists references that are text, and says why they must not stay so', async () => {
     const url = await schema(
-      orders(INT, ', total int'),
-      'CREATE TABLE audit (what int); CREATE TABLE other (n int)',
+      orders(INT, ', uuid char(36), name varchar(255)'),
+      'CREATE TABLE notes (order_id varchar(255), body text)',
+    );
+    for (const step of ['widen', 'switch'] as const) {
+      expect((await migrate(url, step, ['orders'])).warnings.slice(0, 2)).toEqual([
+        expect.stringContaining('compares text with a bigint as a floating-point number'),
+        '  notes.order_id (varchar(255))',
+      ]);
+    }
+  });
+
+  it('keeps checks that any new ID passes', async () => {
+    const url = await schema(
+      orders(INT),
+      'CREATE TABLE notes (about int CHECK (about > 0), n int CHECK (n < 9), CHECK (about IS NULL OR -1 <> about))',
+    );
+    await migrate(url, 'widen', ['orders'], { include });
+    await mysqlQuery(url, 'INSERT INTO notes VALUES (1808480519873105921, 1)');
+    await expect(mysqlQuery(url, 'INSERT INTO notes VALUES (0, 1)')).rejects.toThrow(/constraint/i);
+  });
+
+  it('names stored code that a new ID may break, with the suspect words, and no other code', async () => {
+    const returns = (name: string, type: string, value: string) =>
+      `CREATE FUNCTION ${name}() RETURNS ${type} READS SQL DATA RETURN (SELECT ${value} FROM orders LIMIT 1)`;
+    const url = await schema(
+      orders(INT, ', total bigint, copy float'),
+      'CREATE TABLE audit (what float); CREATE TABLE other (n int, code char(9))',
       'CREATE FUNCTION inner_total(n int) RETURNS bigint DETERMINISTIC RETURN n',
       'CREATE FUNCTION outer_total(n bigint) RETURNS bigint DETERMINISTIC RETURN inner_total(n)',
-      'CREATE FUNCTION unrelated(n int) RETURNS int DETERMINISTIC RETURN n',
+      'CREATE FUNCTION unrelated(n int) RETURNS int DETERMINISTIC RETURN outer_total(n)',
       'CREATE TRIGGER sums BEFORE INSERT ON orders FOR EACH ROW SET NEW.total = outer_total(NEW.id)',
       'CREATE TRIGGER audits AFTER INSERT ON orders FOR EACH ROW INSERT INTO audit VALUES (NEW.id)',
+      'CREATE TRIGGER copies BEFORE UPDATE ON orders FOR EACH ROW SET NEW.copy = NEW.id',
+      'CREATE TRIGGER counts AFTER DELETE ON orders FOR EACH ROW UPDATE other SET n = n + 1',
       'CREATE PROCEDURE newest() BEGIN DECLARE found integer; SELECT max(id) INTO found FROM orders; END',
+      'CREATE PROCEDURE remove(wanted varchar(20)) DELETE FROM orders WHERE id = wanted',
+      'CREATE PROCEDURE built(size smallint) BEGIN PREPARE step FROM @built; EXECUTE step; END',
+      returns('inexact', 'double', 'id'),
+      returns('short', 'decimal(10,0)', 'id'),
+      returns('roomy', 'decimal(20,0)', 'id'),
+      "CREATE VIEW invoices AS SELECT lpad(id, 8, '0') AS code FROM orders",
+      'CREATE VIEW labels AS SELECT CAST(id AS char(10)) AS code FROM orders',
+      'CREATE VIEW coded AS SELECT n FROM other JOIN orders ON code = id',
+      'CREATE VIEW listed AS SELECT id FROM orders',
       'CREATE EVENT nightly ON SCHEDULE EVERY 1 DAY DISABLE DO INSERT INTO orders (total) VALUES (0)',
       'CREATE TRIGGER own BEFORE INSERT ON orders FOR EACH ROW SET NEW.id = uuid_short()',
-      'CREATE VIEW listed AS SELECT id FROM orders',
     );
-    const withInts = ['function inner_total', 'procedure newest', 'trigger audits'];
-    expect(
-      codeIn((await migrate(url, 'widen', ['orders'])).warnings.map((it) => it.trim())),
-    ).toEqual(withInts);
-    expect(codeIn(await warningsOf(url, 'switch'))).toEqual([
-      'event nightly',
-      ...withInts,
-      'trigger own',
+    const atWiden = [
+      'function inexact: double',
+      'function inner_total: int',
+      'function short: decimal(10,0)',
+      'procedure newest: integer',
+      'procedure remove: varchar',
+      'trigger audits: audit.what (float)',
+      'trigger copies: orders.copy (float)',
+      'view coded: other.code (char(9))',
+      'view invoices: lpad',
+      'view labels: char',
+    ];
+    expect((await migrate(url, 'widen', ['orders'])).warnings.map((it) => it.trim())).toEqual([
+      expect.stringMatching(/probably need an edit.*compares text with a bigint/),
+      ...atWiden,
+      expect.stringContaining('cannot be checked'),
+      'procedure built: smallint',
+    ]);
+    const atSwitch = codeIn(await warningsOf(url, 'switch'));
+    expect(atSwitch.filter((line) => !atWiden.includes(line))).toEqual([
+      'event nightly: INSERT INTO orders',
+      'procedure built: smallint',
+      'trigger own: NEW.id',
     ]);
   });
 
-  it('names the code that takes an ID for text, and warns that IDs can be guessed', async () => {
+  it('names a trigger that copies the ID into an int, and code that this user may not read', async () => {
+    const url = await schema(
+      orders(INT),
+      'CREATE TABLE audit (what int)',
+      'CREATE TRIGGER audits AFTER INSERT ON orders FOR EACH ROW INSERT INTO audit (what) VALUES (NEW.id)',
+      'CREATE PROCEDURE hidden() DO 0',
+      'CREATE USER reader@localhost',
+    );
+    await mysqlQuery(url, `GRANT ALL ON ${new URL(url).pathname.slice(1)}.* TO reader@localhost`);
+    expect(codeIn(await warningsOf(url.replace('root@', 'reader@'), 'widen'))).toEqual([
+      'procedure hidden: this user may not read it',
+      expect.stringMatching(/^trigger audits: audit.what \(int/),
+    ]);
+  });
+
+  it('names the code that takes a UUID for text, and warns that IDs can be guessed', async () => {
     const url = await schema(
       orders(UUID),
       items(UUID),
@@ -239,28 +315,39 @@ describeEachMysql('the planner', (program) => {
     );
     const warnings = await warningsOf(url, 'rekey');
     expect(codeIn(warnings)).toEqual([
-      'trigger fills',
-      'view by_column',
-      'view by_path',
-      'view on_view',
+      'trigger fills: NEW.id, uuid',
+      'view by_column: files.about (char(36))',
+      'view by_path: substring_index',
+      'view on_view: left',
     ]);
-    expect(warnings.join(' ')).toMatch(/can be guessed.*opaque.*add --include/);
+    expect(warnings.join(' ')).toMatch(/can be guessed.*opaque.*--include/);
   });
 
-  it('says what switch does to release 1, in a strict sql_mode and in another', async () => {
-    const url = await schema(orders('bigint AUTO_INCREMENT'));
-    await mysqlQuery(url, "SET GLOBAL sql_mode = ''");
-    const lax = await warningsOf(url, 'switch').finally(() =>
-      mysqlQuery(url, 'SET GLOBAL sql_mode = DEFAULT'),
-    );
-    expect(lax.join(' ')).toContain('would store rows with the ID 0');
-    expect((await migrate(url, 'switch', ['orders'])).warnings[0]).toContain(
-      'release 1 cannot insert',
-    );
-    await expect(mysqlQuery(url, 'INSERT INTO orders VALUES ()')).rejects.toThrow(
-      "doesn't have a default value",
-    );
-  });
+  it.each([
+    ['orders', ''],
+    ['orders', '(0, 0),'],
+    ['o'.repeat(64), ''],
+  ])(
+    "makes release 1's inserts into %s %s fail after switch, in any sql_mode",
+    async (table, zero) => {
+      const url = await schema(
+        `CREATE TABLE ${table} (id bigint AUTO_INCREMENT PRIMARY KEY, n int)`,
+        `SET sql_mode = 'NO_AUTO_VALUE_ON_ZERO'; INSERT INTO ${table} VALUES ${zero} (7, 0)`,
+      );
+      expect((await migrate(url, 'switch', [table])).warnings[0]).toContain(
+        'release 1 cannot insert',
+      );
+      const insert = `INSERT INTO ${table} VALUES (DEFAULT, 1)`;
+      await expect(mysqlQuery(url, insert)).rejects.toThrow("doesn't have a default value");
+      await expect(mysqlQuery(url, `SET sql_mode = ''; ${insert}`)).rejects.toThrow(
+        zero ? 'Duplicate entry' : /constraint/i,
+      );
+      await mysqlQuery(url, `UPDATE ${table} SET n = 2`);
+      expect(await valuesOf(url, `SELECT id FROM ${table} WHERE n = 2`)).toEqual(
+        zero ? ['0', '7'] : ['7'],
+      );
+    },
+  );
 
   it("lets switch take a key with another generator's default, or with none", async () => {
     const url = await schema(

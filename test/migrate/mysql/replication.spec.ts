@@ -31,7 +31,7 @@ describeEachMysql('a replica', (program) => {
   }, 120_000);
   afterAll(() => replica.stop());
 
-  async function expectSame(url: string) {
+  async function expectSame(url: string, rows = ROWS) {
     const [{ File, Position }] = await mysqlQuery(
       url,
       `SHOW ${isMysql ? 'BINARY LOG' : 'MASTER'} STATUS`,
@@ -44,8 +44,33 @@ describeEachMysql('a replica', (program) => {
     expect((await mysqlQuery(replica.url, 'SHOW REPLICA STATUS'))[0].Last_SQL_Error).toBe('');
     const copy = new URL(new URL(url).pathname, replica.url).href;
     expect(await schemaOf(copy)).toBe(await schemaOf(url));
-    expect(await resultsOf(copy, ROWS)).toEqual(await resultsOf(url, ROWS));
+    expect(await resultsOf(copy, rows)).toEqual(await resultsOf(url, rows));
   }
+
+  it('follows widen and switch on MyISAM and MEMORY tables, beside InnoDB ones', async () => {
+    const schema = (type: string) => `CREATE TABLE orders (id ${type} AUTO_INCREMENT PRIMARY KEY);
+      CREATE TABLE items (order_id ${type}, FOREIGN KEY (order_id) REFERENCES orders (id));
+      CREATE TABLE visits (id ${type} AUTO_INCREMENT PRIMARY KEY) ENGINE = MyISAM;
+      CREATE TABLE carts (order_id ${type}) ENGINE = MEMORY;
+      INSERT INTO orders VALUES (1); INSERT INTO visits VALUES (2); INSERT INTO carts VALUES (1)`;
+    const url = await database(schema('int'));
+    await migrate(url, 'widen', ['orders', 'visits'], { include: ['carts.order_id'] });
+    expect(await schemaOf(url)).toBe(await schemaOf(await database(schema('bigint'))));
+    await migrate(url, 'switch', ['orders', 'visits']);
+    const rows = ['SELECT * FROM visits', 'SELECT * FROM carts'];
+    expect(await resultsOf(url, rows)).toEqual([[{ id: '2' }], [{ order_id: '1' }]]);
+    await expectSame(url, rows);
+  });
+
+  it('gets back a foreign key to a part of a key, as MySQL allowed before 8.4', async () => {
+    const schema = (type: string) => `${isMysql ? 'SET restrict_fk_on_non_standard_key = OFF;' : ''}
+      CREATE TABLE orders (id ${type}, version int, PRIMARY KEY (id, version));
+      CREATE TABLE items (order_id ${type}, FOREIGN KEY (order_id) REFERENCES orders (id))`;
+    const url = await database(schema('int'));
+    await migrate(url, 'widen', ['orders']);
+    expect(await schemaOf(url)).toBe(await schemaOf(await database(schema('bigint'))));
+    await expectSame(url, ['SELECT * FROM orders', 'SELECT * FROM items']);
+  });
 
   it.each(['ROW', 'MIXED', 'STATEMENT'])(
     'ends with the same tables and IDs, in the format %s',

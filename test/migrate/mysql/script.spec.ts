@@ -58,8 +58,11 @@ describeEachMysql('a script', (program) => {
       const { statements, sql } = await plan(url, step, SHOP_TABLES, optionsOf(step));
       // The other statements only set the connection's variables.
       const changes = /^(EXECUTE|DROP|CREATE|LOCK)/;
+      // Each run repeats the rehearsal until one gets past it, so it is killed only here and there.
+      const locked = statements.findIndex((it) => it.startsWith('LOCK TABLES'));
       for (const [at, statement] of upTo(statements, 'DROP TABLE').slice(0, -1).entries()) {
-        if (changes.test(statement)) await runAndDie(url, statements.slice(0, at + 1));
+        const isKilled = at < locked ? at % 25 === 0 : changes.test(statement);
+        if (isKilled) await runAndDie(url, statements.slice(0, at + 1));
       }
       await runScript(url, sql);
       expect(await stateOf(url)).toEqual(await endOf(to));
@@ -175,6 +178,90 @@ describeEachMysql('a script', (program) => {
       expect(await stateOf(url)).toEqual(before);
     },
   );
+
+  it.each([
+    ['added', 'DROP FOREIGN KEY', 'late', ''],
+    ['edited', 'DROP FOREIGN KEY', 'second', 'DROP TRIGGER second;'],
+    ['made by hand', 'UPDATE `users`', 'second', ''],
+  ])('stops for a trigger that was %s while rekey was stopped', async (_, stop, name, drop) => {
+    const url = await database(shop(TEXT));
+    const { statements, sql } = await plan(url, 'rekey', SHOP_TABLES, BY_TIME);
+    await runAndDie(url, upTo(statements, stop));
+    await mysqlQuery(
+      url,
+      `${drop} CREATE TRIGGER ${name} BEFORE UPDATE ON orders FOR EACH ROW INSERT INTO log VALUES ('fired')`,
+    );
+    const before = await stateOf(url);
+    await expect(runScript(url, sql)).rejects.toThrow(`were added or edited: ${name}.`);
+    await mysqlClient(url, sql, '--force', '--comments').catch(() => {});
+    expect(await stateOf(url)).toEqual(before);
+
+    await mysqlQuery(url, `DROP TRIGGER ${name}`);
+    await migrate(url, 'rekey', SHOP_TABLES, BY_TIME);
+    expect(await stateOf(url)).toEqual(await endOf(rekeyed('varchar(36)')));
+  });
+
+  const ORDERS = (type: string) => `CREATE TABLE orders (id ${type} PRIMARY KEY, gone int);
+    CREATE TABLE items (order_id ${type}, FOREIGN KEY (order_id) REFERENCES orders (id))`;
+  const withoutOwnTables = async (url: string) =>
+    (await schemaOf(url))
+      .replace(/^CREATE TABLE `snowflake_id_[^]*?^\).*\n|^snowflake_id_.*\n?/gm, '')
+      .trim();
+
+  it.each([
+    [
+      'an index that would be too long',
+      'widen',
+      `${ORDERS('int')}; ALTER TABLE items ADD path varchar(767), ADD UNIQUE by_path (order_id, path)`,
+      program === 'mysql-server' ? 'ERROR 1071' : 'The index by_path of items would be too long',
+      'ALTER TABLE items MODIFY path varchar(700)',
+    ],
+    [
+      'a trigger that names a dropped column',
+      'rekey',
+      `${ORDERS('char(36)')}; CREATE TRIGGER stale BEFORE UPDATE ON orders FOR EACH ROW SET NEW.gone = 1;
+      ALTER TABLE orders DROP gone`,
+      "Unknown column 'gone'",
+      'DROP TRIGGER stale',
+    ],
+  ] as const)(
+    'stops in the rehearsal at %s, and changes nothing',
+    async (_, step, schema, reason, remedy) => {
+      const url = await database(schema);
+      const before = await schemaOf(url);
+      const { sql, warnings } = await plan(url, step, ['orders']);
+      await expect(runScript(url, sql)).rejects.toThrow(reason);
+      expect(await withoutOwnTables(url)).toBe(before);
+      await mysqlClient(url, sql, '--force').catch(() => {});
+      expect(await withoutOwnTables(url)).toBe(before);
+      expect((await plan(url, step, ['orders'])).warnings).toEqual(warnings);
+
+      await mysqlQuery(url, `${remedy}; CREATE TABLE snowflake_id_copy_99 (order_id int)`);
+      await migrate(url, step, ['orders']);
+      expect(await valuesOf(url, 'SHOW TABLES')).toEqual(['items', 'orders']);
+    },
+  );
+
+  if (program === 'mysql-server') {
+    it.each(['REFERENCES', 'ALTER', 'UPDATE', 'TRIGGER', 'DROP', 'LOCK TABLES'])(
+      'changes nothing if a partial revoke took %s away',
+      async (right) => {
+        const url = await database(`${ORDERS('char(36)')};
+          CREATE TRIGGER kept BEFORE UPDATE ON orders FOR EACH ROW DO 0`);
+        const user = new URL(url).pathname.slice(1);
+        await mysqlQuery(
+          url,
+          `SET GLOBAL partial_revokes = ON; CREATE USER ${user}@localhost;
+          GRANT ALL ON *.* TO ${user}@localhost; REVOKE ${right} ON ${user}.* FROM ${user}@localhost`,
+        );
+        const [asUser, before] = [url.replace('root@', `${user}@`), await schemaOf(url)];
+        await expect(plan(asUser, 'rekey', ['orders'])).rejects.toThrow(`needs ${right} on`);
+        const { sql } = await plan(url, 'rekey', ['orders']);
+        await expect(runScript(asUser, sql)).rejects.toThrow(/denied|the schema differs/);
+        expect(await withoutOwnTables(url)).toBe(before);
+      },
+    );
+  }
 
   it('keeps its copy if a statement fails and the client goes on', async () => {
     const url = await database(shop(TEXT));

@@ -36,8 +36,12 @@ export const rekeyed = (legacy: string): KeyKind => ({ ...counter('bigint', ''),
 
 export const SHOP_TABLES = ['users', 'orders'];
 
-/** `schemaOf`, with each index on `legacy_id` at the end, as its name and place are `rekey`'s own. */
-export function comparable(schema: string) {
+/** The check that `switch` adds, as MySQL and as MariaDB print it. */
+const NOT_ZERO = /,\n {2}CONSTRAINT (`[^`]*`)+ CHECK \(\(`id` <> 0\)\)| CHECK \(`id` <> 0\)/g;
+
+/** `schemaOf` without what the steps add. Indexes on `legacy_id` are only counted. */
+export function comparable(printed: string) {
+  const schema = printed.replace(NOT_ZERO, '');
   const legacyIndex = /,\n {2}UNIQUE KEY `\w+` \(`legacy_id`\)/g;
   return `${schema.replace(legacyIndex, '')}\n${schema.match(legacyIndex)?.length} on legacy_id`;
 }

@@ -24,6 +24,9 @@ const REFUSED: [Step, string, string, Partial<Request>?][] = [
   ['widen', 'CREATE INDEX i ON items (order_id); UPDATE pg_index SET indisvalid = false WHERE indexrelid = $$i$$::regclass', 'index public.i is invalid'],
   ['widen', 'ALTER TABLE items DISABLE TRIGGER ALL', 'items_order_id_fkey on table public.items has triggers that are switched off'],
   ['widen', 'CREATE VIEW v AS TABLE orders; GRANT ALL ON v TO app WITH GRANT OPTION; SET ROLE app; GRANT SELECT ON v TO PUBLIC', 'view public.v has a grant from app'],
+  ['widen', 'ALTER TABLE items ADD CONSTRAINT small CHECK (order_id < 2000000000)', 'constraint small on table public.items keeps order_id below'],
+  ['switch', 'ALTER TABLE items ADD CHECK (order_id BETWEEN 1 AND 9000000000)', 'keeps order_id below the new IDs'],
+  ['switch', 'ALTER TABLE orders ADD CHECK (9000000000 > id)', 'keeps id below the new IDs'],
   ['widen', '', 'public.orders.name is text, and only integers', { include: ['orders.name'] }],
   ['widen', '', 'There is no column items.nope', { include: ['items.nope'] }],
   ['widen', '', 'There is no column orders.parentId', { include: ['orders.parentId'] }],
@@ -53,7 +56,7 @@ const REFUSED: [Step, string, string, Partial<Request>?][] = [
   ['rekey', '', 'public.orders.made has no time zone', { timeColumn: 'made' }],
   ['rekey', '', 'no time zone named "+02:00"', { timeColumn: 'made', timeZone: '+02:00' }],
   ['rekey', '', 'public.orders.name is text, and not a timestamp', { timeColumn: 'name' }],
-  ['rekey', '', 'public.orders has no column "createdat"', { timeColumn: 'createdAt' }],
+  ['rekey', '', 'public.orders has no column createdAt', { timeColumn: 'createdAt' }],
   ['rekey', '', "Give the app's --layout and --epoch", { layout: layouts.safe53 }],
 ];
 
@@ -114,6 +117,21 @@ describeWith('postgresql')('the planner', () => {
     );
     const { sql } = await plan(url, 'rekey', ['orders'], { timeColumn });
     expect(sql).toContain(`Each ID gets its time from ${column}.`);
+  });
+
+  it('warns of a table without the time column, and counts its rows as having no time', async () => {
+    const url = await database(`${TABLES.rekey} UPDATE orders SET made = '2024-01-01';
+      CREATE TABLE tags (id uuid PRIMARY KEY); INSERT INTO tags VALUES ('${NIL}')`);
+    const options = { timeColumn: 'made', timeZone: 'UTC' };
+    const { sql, warnings } = await plan(url, 'rekey', ['tags', 'orders'], options);
+    expect(warnings.slice(-2)).toEqual([
+      expect.stringContaining('no column made'),
+      '  public.tags',
+    ]);
+    await query(url, sql);
+    expect(
+      await valuesOf(url, 'SELECT id FROM tags UNION SELECT id FROM orders ORDER BY 1'),
+    ).toEqual(['1', String(layouts.twitter.minIdAt(new Date('2024-01-01')))]);
   });
 
   it('lists the id of a history table, although it is part of its key', async () => {

@@ -1,8 +1,7 @@
 // The part of `rekey` that gives each UUID its ID. One list serves all the tables of a run, so a
 // column may refer to any of them.
-import { firstIdAt, GAP_MS, NO_TIME_COLUMN, TOO_FEW_IDS } from '../backdate.js';
-import { invalidOption, refuse } from '../refusals.js';
-import { findColumn } from './names.js';
+import { firstIdAt, GAP_MS, timeColumnsOf, TOO_FEW_IDS } from '../backdate.js';
+import { pickColumn } from './names.js';
 import { NEW_IDS } from './own-tables.js';
 import { literal, quote } from './quote.js';
 import { isPending } from './retype.js';
@@ -14,29 +13,39 @@ export const NEW_IDS_COLUMNS = 'old binary(16) PRIMARY KEY, made_at bigint, id b
 
 export const NOW_MS = unixMs('utc_timestamp(3)');
 
+/**
+ * Rows with no time count up from here. MySQL compares a UUID with a bigint by the number that it
+ * starts with, such as 2 in 2bbbbbbb-… or 12e5 in 12e5bbbb-…, so a small ID would match an old link.
+ * Those 8 characters can spell none of the next ten million numbers.
+ */
+const FIRST_WITHOUT_TIME = 1_000_000_000_001;
+
+const TIME_TYPES = { withZone: 'timestamp', withoutZone: ['datetime', 'date'] };
+
 interface Backdating {
   note: string;
+  warnings: string[];
   checks: string[];
   groups: string[][];
 }
 
 /**
- * The IDs are those of `backdatedIds`. MariaDB takes quadratic time for that query's running
- * maximum, so this counts in a variable. UUIDs that came while the script was stopped go last.
+ * It follows the rule of `backdatedIds` in postgres/backdate.ts. MariaDB takes quadratic time for that
+ * query's running maximum, so this counts in a variable. UUIDs that the app wrote while the script
+ * was stopped get the last IDs.
  */
 export function backdate(move: Move): Backdating {
   const { keys, request } = move;
-  const { layout, timeColumn, timeZone } = request;
-  if (timeColumn === undefined && timeZone !== undefined) {
-    throw invalidOption('--time-zone needs --time-column.');
-  }
+  const { layout, timeZone } = request;
+  const { times, note, warnings } = timeColumnsOf(move, pickColumn, TIME_TYPES);
   const zone = timeZone?.trim().replace(/^(utc|gmt|z)$/i, '+00:00');
   const ceiling = firstIdAt(layout, `${NOW_MS} - ${GAP_MS}`, 'SIGNED');
-  const earliest = firstIdAt(layout, `coalesce(made_at, ${layout.epoch})`, 'SIGNED');
+  const earliest = `if(made_at >= ${layout.epoch + layout.tickMs}, ${firstIdAt(layout, 'made_at', 'SIGNED')}, ${FIRST_WITHOUT_TIME})`;
   const rows = keys.map(({ table }) => `(SELECT count(*) FROM ${quote(table)})`).join(' + ');
   const noZone = `The server knows no time zone "${zone}". Load its time zone tables, or give an offset such as +02:00.`;
   return {
-    note: timeColumn ? `Each ID gets its time from ${timeColumn}.` : NO_TIME_COLUMN,
+    note,
+    warnings,
     checks: [
       `SELECT ${literal(TOO_FEW_IDS)} FROM DUAL WHERE ${rows} >= ${ceiling}`,
       ...(zone === undefined
@@ -44,10 +53,10 @@ export function backdate(move: Move): Backdating {
         : [`SELECT ${literal(noZone)} FROM DUAL WHERE ${inUtc('now()', zone)} IS NULL`]),
     ],
     groups: [
-      ...keys.map((key) =>
+      ...keys.map((key, at) =>
         guarded(
           `INSERT IGNORE INTO ${NEW_IDS} (old, made_at)
-    SELECT ${bytesOf(key)}, ${madeAt(move, key, zone)} FROM ${quote(key.table)} WHERE ${holdsUuid(key)}`,
+    SELECT ${bytesOf(key)}, ${madeAt(times[at], zone)} FROM ${quote(key.table)} WHERE ${holdsUuid(key)}`,
           isPending(key),
         ),
       ),
@@ -63,16 +72,10 @@ export function backdate(move: Move): Backdating {
 }
 
 /** SQL for a row's time in Unix ms. The script reads a TIMESTAMP in UTC. */
-function madeAt({ request, all }: Move, { table }: Column, zone?: string): string {
-  if (request.timeColumn === undefined) return 'NULL';
-  const { name, fullName, type, baseType } = findColumn(all, request.timeColumn, table);
-  if (baseType === 'timestamp') return unixMs(quote(name));
-  if (!baseType.startsWith('date')) refuse([`${fullName} is ${type}, and not a time or a date.`]);
-  if (zone !== undefined) return unixMs(inUtc(quote(name), zone));
-  throw invalidOption(
-    `${fullName} has no time zone. Give the one that its values were written in, ` +
-      'such as --time-zone UTC or --time-zone Europe/Berlin.',
-  );
+function madeAt(time?: Column, zone?: string): string {
+  if (!time) return 'NULL';
+  const name = quote(time.name);
+  return unixMs(time.baseType === TIME_TYPES.withZone ? name : inUtc(name, zone!));
 }
 
 function inUtc(time: string, zone: string): string {

@@ -8,16 +8,16 @@ export function findTable(all: Column[], typed: string): Column[] {
   throw invalidName(`There is no table ${typed} in the URL's database. Give its name alone.`);
 }
 
-/** Without `table`, the name is `table.column`. */
-export function findColumn(all: Column[], typed: string, table?: string): Column {
-  const among = all.filter((column) => table === undefined || column.table === table);
-  const [column] = named(among, typed, (it) => (table === undefined ? it.fullName : it.name));
+/** The name is `table.column`. */
+export function findColumn(all: Column[], typed: string): Column {
+  const [column] = named(all, typed, ({ fullName }) => fullName);
   if (column) return column;
-  throw invalidName(
-    table === undefined
-      ? `There is no column ${typed}. Write --include as table.column.`
-      : `${table} has no column ${typed}.`,
-  );
+  throw invalidName(`There is no column ${typed}. Write --include as table.column.`);
+}
+
+/** Among the columns of one table. */
+export function pickColumn(columns: Column[], typed: string): Column | undefined {
+  return named(columns, typed, ({ name }) => name)[0];
 }
 
 function named(columns: Column[], typed: string, nameOf: (column: Column) => string): Column[] {

@@ -12,8 +12,25 @@ WHERE t.table_schema = database() AND p.table_schema = database() AND t.table_na
 
 type Table = Record<'type' | 'engine' | 'method' | 'expression', string>;
 
-/** The parts of a check that hold for any IDs: a test for NULL, and that two columns differ. */
+/** The parts of a check that hold for any IDs: a test for NULL, and whether two columns are equal. */
 const HARMLESS = /`[^`]+` is (not )?null|`[^`]+` (<>|=) `[^`]+`/g;
+/** A check may also keep an integer key from being zero or negative, as in `id > 0`. */
+const LOWER_LIMIT = /`[^`]+` (<>|>=?) -?\(?\d+|\d+\)? (<>|<=?) `[^`]+`/g;
+
+/** The checks that a new ID may fail. They would refuse rows only after the app has switched. */
+export function unfitChecks({ request, moved, definitions }: Move): string[] {
+  return moved.flatMap(({ table, name, fullName }) =>
+    definitions.get(table)!.flatMap((entry) => {
+      const rule = / CHECK \(.*/s.exec(entry)?.[0].replace(HARMLESS, '') ?? '';
+      const rest = request.step === 'rekey' ? rule : rule.replace(LOWER_LIMIT, '');
+      return rest.includes(quote(name)) ? usedIn(fullName, entry) : [];
+    }),
+  );
+}
+
+function usedIn(column: string, entry: string): string {
+  return `${column} is used in ${entry}. Drop that, and make it again afterwards.`;
+}
 
 export async function obstaclesTo(move: Move, changed: Column[]): Promise<string[]> {
   const reasons = linksOutside(move, changed);
@@ -44,22 +61,21 @@ function linksOutside({ foreignKeys, moved }: Move, changed: Column[]): string[]
 function obstaclesIn({ request, definitions }: Move, column: Column, table: Table): string[] {
   const { fullName, type, extra } = column;
   const name = quote(column.name);
-  const isRekey = request.step === 'rekey';
   const reasons = [];
   if (type.includes('zerofill')) reasons.push(`${fullName} is ZEROFILL. Remove that first.`);
   if (/(virtual|stored) generated/.test(extra)) reasons.push(`${fullName} is a generated column.`);
-  if (table.expression.includes(name) && (isRekey || /RANGE|LIST/.test(table.method))) {
+  if (
+    table.expression.includes(name) &&
+    (request.step === 'rekey' || /RANGE|LIST/.test(table.method))
+  ) {
     reasons.push(`${column.table} is partitioned by ${column.name}, and new IDs may not fit that.`);
   }
   for (const entry of definitions.get(column.table)!) {
     const expression = / GENERATED ALWAYS AS .*|^(UNIQUE )?KEY .*[(,]\(.*/s.exec(entry)?.[0];
-    const rule = / CHECK \(.*/s.exec(entry)?.[0].replace(HARMLESS, '');
     const isTextIndex =
       entry.includes(`${name}(`) ||
       (entry.startsWith('FULLTEXT') && /\(.*/s.exec(entry)![0].includes(name));
-    if (expression?.includes(name) || isTextIndex || (isRekey && rule?.includes(name))) {
-      reasons.push(`${fullName} is used in ${entry}. Drop that, and make it again afterwards.`);
-    }
+    if (expression?.includes(name) || isTextIndex) reasons.push(usedIn(fullName, entry));
   }
   return reasons;
 }

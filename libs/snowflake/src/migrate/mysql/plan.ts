@@ -1,19 +1,22 @@
 // The planner behind `snowflake-id migrate` on MySQL and MariaDB. It only reads.
 import { unique, withReferences } from '../columns.js';
 import { keyOf } from '../keys.js';
+import { lookAlikes } from '../look-alikes.js';
 import { invalidOption, refuse } from '../refusals.js';
 import type { Query, Request } from '../request.js';
 import { planOf } from '../script.js';
 import { searchCode } from '../stored-code/search.js';
 import { listed } from '../text.js';
-import { sharedWarnings } from '../warnings.js';
+import { sharedWarnings, TEXT_ON_MYSQL } from '../warnings.js';
 import { findColumn, findTable } from './names.js';
+import { unfitChecks } from './obstacles.js';
 import { literal } from './quote.js';
 import { rekey } from './rekey.js';
 import { type Column, definitionsOf, type Move, readSchema } from './schema.js';
 import { type MysqlPlan, print, unfinishedDraft, USE_OWN_SETTINGS, type Work } from './script.js';
 import { readCode } from './stored-code.js';
 import { switchToGenerator } from './switch.js';
+import { FIRES_ON_UPDATE } from './triggers.js';
 import { canHoldUuid } from './uuids.js';
 import { isInteger, isNarrow, widen } from './widen.js';
 
@@ -48,9 +51,10 @@ export async function planMigration(query: Query, request: Request): Promise<Mys
   const move = await lookUp(query, request);
   const { plan, couldRefer } = STEPS[request.step];
   const work = await plan(move);
-  refuse(await problemsOf(query, work?.checks ?? []));
+  refuse([...unfitChecks(move), ...(await problemsOf(query, work?.checks ?? []))]);
   const warnings = [
     ...sharedWarnings(move, couldRefer),
+    ...(request.step === 'rekey' ? [] : referencesInText(move)),
     ...searchCode(move, 'mysql', await readCode(query)),
   ];
   if (!work?.tables.length) return { ...planOf(move, undefined, warnings), statements: [] };
@@ -76,7 +80,19 @@ async function lookUp(query: Query, request: Request): Promise<Move> {
   for (const table of unique(moved.map((column) => column.table))) {
     definitions.set(table, await definitionsOf(query, table));
   }
-  return { query, request, keys, moved, all, foreignKeys, definitions };
+  const [{ version }] = await query<{ version: string }>('SELECT version() AS version');
+  const isMariaDb = version.includes('MariaDB');
+  return { query, request, keys, moved, all, isMariaDb, foreignKeys, definitions };
+}
+
+function referencesInText({ all, moved }: Move): string[] {
+  // Any name would pass for a reference on a column of the size of a UUID.
+  const couldRefer = ({ baseType, isUuid, name }: Column): boolean =>
+    /char|text/.test(baseType) && (!isUuid || /(?<!uu)id$/i.test(name));
+  return listed(
+    `These columns look like references, but are text. ${TEXT_ON_MYSQL} Make each that is a reference a bigint:`,
+    lookAlikes(all, moved, couldRefer).map(({ fullName, type }) => `${fullName} (${type})`),
+  );
 }
 
 async function problemsOf(query: Query, checks: string[]): Promise<string[]> {
@@ -104,7 +120,7 @@ function schemaSum({ request }: Move, { tables }: Work): string {
   ];
   const triggers = sumOf(
     'trigger_name, definer, action_timing, action_order, action_statement',
-    `triggers WHERE trigger_schema = database() AND event_manipulation = 'UPDATE' AND event_object_table IN ${names}`,
+    `triggers WHERE trigger_schema = database() AND ${FIRES_ON_UPDATE} AND event_object_table IN ${names}`,
   );
   return `SELECT ${[...sums, ...(request.step === 'rekey' ? [triggers] : [])].join('\n  + ')} AS sum`;
 }
@@ -113,8 +129,9 @@ async function head(query: Query, { tables, locks, notes }: Work): Promise<strin
   const sizes = await query<{ line: string }>(SIZES, [tables]);
   return [
     'Run this with: mysql --comments <database> < <this file>',
-    'MySQL cannot undo it, so take a backup. If it stops, remove the cause and run it again: it',
-    'goes on from there. Until it ends, foreign keys and triggers may be missing.',
+    'It first rehearses on empty copies of the tables. An error in that part changes none of yours.',
+    'MySQL cannot undo the rest, so take a backup. If it stops, remove the cause and run it again:',
+    'it goes on from there. Until it ends, foreign keys and triggers may be missing.',
     'A transaction of the app that is under way when it begins may be rolled back as a deadlock.',
     '',
     ...listed(

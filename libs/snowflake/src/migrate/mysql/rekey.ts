@@ -8,31 +8,40 @@ import { backdate, NEW_IDS_COLUMNS } from './backdate.js';
 import { obstaclesTo } from './obstacles.js';
 import { NEW_IDS } from './own-tables.js';
 import { inCatalogue, quote } from './quote.js';
-import { alter, isPending, keyAttributesOf, modify, retype, shown } from './retype.js';
-import { missingRights, triggersOutOfReach } from './rights.js';
+import { collationOf, isPending, keyAttributesOf, modify, retype, shown } from './retype.js';
+import { missingRights } from './rights.js';
 import { type Column, type Move, treePathsOf } from './schema.js';
 import type { Work } from './script.js';
-import { asText, badValues, check, GOING_ON, guarded, STOP } from './statements.js';
-import { createTrigger, dropTrigger, tryDefiners, updateTriggers } from './triggers.js';
+import {
+  alter,
+  apply,
+  asText,
+  badValues,
+  type Change,
+  check,
+  GOING_ON,
+  STOP,
+} from './statements.js';
+import { changedTriggers, createTrigger, dropTrigger, updateTriggers } from './triggers.js';
 import { bytesOf, canHoldUuid, holdsUuid, roomyTypeOf } from './uuids.js';
 
 /** Replaces each UUID key and its references with backdated IDs. */
 export async function rekey(move: Move): Promise<Work> {
   const { query, keys, moved } = move;
-  const tables = [...byTable(moved)];
-  // A user without TRIGGER may see no triggers.
-  refuse(await missingRights(query, 'UPDATE', 'TRIGGER'));
-  const triggers = await updateTriggers(query, [...byTable(moved).keys()]);
+  const tables = [...byTable(moved).keys()];
+  const columnsByTable = [...byTable(moved).values()];
+  // This comes first, since a user without the TRIGGER right may be shown no triggers.
+  refuse(await missingRights(move, 'UPDATE', 'TRIGGER'));
+  const triggers = await updateTriggers(query, tables);
   const backdating = backdate(move);
-  refuse([
-    ...reasonsToRefuse(move),
-    ...(await obstaclesTo(move, moved)),
-    ...(await triggersOutOfReach(query, triggers)),
-  ]);
+  refuse([...reasonsToRefuse(move), ...(await obstaclesTo(move, moved))]);
   const references = moved.filter((column) => !keys.includes(column));
   const paths = treePathsOf(move);
 
-  const work = retype(move, moved, [
+  const [room, ids, types] = [makeRoom, writeIds, changeTypes].map((change) =>
+    columnsByTable.flatMap((columns) => change(move, columns)),
+  );
+  const body = [
     {
       title: 'Give each UUID an ID from its time, below all IDs that can be made from now on.',
       groups: backdating.groups,
@@ -49,25 +58,17 @@ export async function rekey(move: Move): Promise<Work> {
         STOP,
       ],
     },
-    {
-      title: 'Make room for the digits, and for the UUIDs.',
-      groups: tables.flatMap(([, columns]) => makeRoom(move, columns)),
-    },
-    { title: 'No trigger may fire.', groups: triggers.map(dropTrigger) },
-    {
-      title: 'Write the IDs.',
-      groups: tables.map(([, columns]) => guarded(update(move, columns), isPending(columns[0]))),
-    },
+    { title: 'Make room for the digits, and for the UUIDs.', groups: room.map(apply) },
+    { title: 'Drop the triggers, so that none fires.', groups: triggers.map(dropTrigger) },
+    { title: 'Write the IDs.', groups: ids.map(apply) },
     { title: 'Make the triggers again, in their order.', groups: triggers.flatMap(createTrigger) },
     {
       title: 'Change the types. Old rows can still be found by their UUID.',
-      groups: tables.map(([table, columns]) => {
-        const clauses = columns.map((column) => modify(column, keyAttributesOf(move, column)));
-        const indexes = keys.filter((it) => it.table === table).map((it) => legacyIndex(move, it));
-        return alter(table, [...clauses, ...indexes], isPending(columns[0]));
-      }),
+      groups: types.map(apply),
     },
-  ]);
+  ];
+  const changes = [...room, ...ids, ...types];
+  const work = retype(move, { columns: moved, body, changes, triggers });
 
   const known = keys.map(
     (key) =>
@@ -89,6 +90,7 @@ export async function rekey(move: Move): Promise<Work> {
       'Each UUID stays in legacy_id. Stop the app before you run this.',
       '',
     ],
+    warnings: backdating.warnings,
     helpers: { [NEW_IDS]: NEW_IDS_COLUMNS },
     locks: [
       ...work.locks,
@@ -101,7 +103,7 @@ export async function rekey(move: Move): Promise<Work> {
       ...moved.map(notUuids),
       ...unchecked.map((column) => unknownUuids(column, known)),
     ],
-    trials: tryDefiners(triggers),
+    repeatedChecks: [changedTriggers(tables, triggers)],
   };
 }
 
@@ -142,11 +144,12 @@ function aliased(key: Column): string {
   return `${quote(key.table)} AS ${quote(aliasOf(key))}`;
 }
 
+/** The list of new IDs, under an alias that only this column uses. */
 function listFor({ all }: Move, column: Column): string {
   return `${NEW_IDS} AS ids_${all.indexOf(column)}`;
 }
 
-function makeRoom(move: Move, columns: Column[]): string[][] {
+function makeRoom(move: Move, columns: Column[]): Change[] {
   const { table } = columns[0];
   const key = columns.find((column) => move.keys.includes(column));
   const clauses = columns
@@ -155,10 +158,16 @@ function makeRoom(move: Move, columns: Column[]): string[][] {
   if (!key) return clauses.length > 0 ? [alter(table, clauses, isPending(columns[0]))] : [];
   const hasRoom = inCatalogue('columns', { table_name: table, column_name: 'legacy_id' });
   const type = key.baseType === 'varchar' ? 'varchar(36)' : key.type;
-  return [alter(table, [...clauses, `ADD legacy_id ${type} NULL`], `NOT ${hasRoom}`)];
+  return [
+    alter(
+      table,
+      [...clauses, `ADD legacy_id ${type}${collationOf(move, key)} NULL`],
+      `NOT ${hasRoom}`,
+    ),
+  ];
 }
 
-function update(move: Move, columns: Column[]): string {
+function writeIds(move: Move, columns: Column[]): Change {
   const { table } = columns[0];
   const path = treePathsOf(move).find((it) => it.table === table);
   const assignments = [
@@ -176,7 +185,17 @@ function update(move: Move, columns: Column[]): string {
       .filter((column) => column.table === table && column.extra.includes('on update'))
       .map(({ name }) => `${quote(name)} = ${quote(name)}`),
   ];
-  return `UPDATE ${quote(table)} SET ${assignments.join(',\n    ')}`;
+  return {
+    table,
+    sql: (target) => `UPDATE ${target} AS ${quote(table)} SET ${assignments.join(',\n    ')}`,
+    condition: isPending(columns[0]),
+  };
+}
+
+function changeTypes(move: Move, columns: Column[]): Change {
+  const clauses = columns.map((column) => modify(column, keyAttributesOf(move, column)));
+  const indexes = columns.filter((it) => move.keys.includes(it)).map((it) => legacyIndex(move, it));
+  return alter(columns[0].table, [...clauses, ...indexes], isPending(columns[0]));
 }
 
 /** The UUID of an ancestor that was deleted has no ID, and stays. */
@@ -188,7 +207,7 @@ function newPath(move: Move, path: Column): string {
       LEFT JOIN ${listFor(move, path)} ON old = if(${holdsUuid(part)}, ${bytesOf(part)}, NULL))`;
 }
 
-/** It has the name that TypeORM gives `unique: true`, so `migration:generate` leaves it alone. */
+/** The index has the name that TypeORM gives `unique: true`, so `migration:generate` leaves it alone. */
 function legacyIndex({ all }: Move, key: Column): string {
   const hash = createHash('sha1').update(`${key.table}_legacy_id`).digest('hex').slice(0, 26);
   const others = all.filter(

@@ -3,23 +3,43 @@
 import { byTable, unique } from '../columns.js';
 import { listed } from '../text.js';
 import { inCatalogue, quote } from './quote.js';
+import { rehearse } from './rehearsal.js';
 import type { Column, ForeignKey, Move } from './schema.js';
 import type { Work } from './script.js';
-import { badValues, check, GOING_ON, guarded, type Paragraph, STOP } from './statements.js';
+import {
+  alter,
+  apply,
+  badValues,
+  type Change,
+  check,
+  GOING_ON,
+  type Paragraph,
+  STOP,
+} from './statements.js';
+import type { Trigger } from './triggers.js';
 
 /** From DEFAULT up to the next attribute that SHOW CREATE TABLE can print. */
 const DEFAULT = / DEFAULT (?:'(?:[^'\\]|\\.)*'|[^'])+?(?= COMMENT '| CHECK \(| \/\*|$)/;
 
-/** The column's definition after its type and collation. MODIFY keeps only what it repeats. */
-export function attributesOf({ definitions }: Move, { table, name, type }: Column): string {
+const COLLATION = /^( (CHARACTER SET|COLLATE) \w+)*/;
+
+function afterTypeOf({ definitions }: Move, { table, name, type }: Column): string {
   const start = `${quote(name)} `;
   const definition = definitions.get(table)!.find((entry) => entry.startsWith(start))!;
-  return definition
-    .slice(start.length + type.length)
-    .replace(/^( (CHARACTER SET|COLLATE) \w+)+/, '');
+  return definition.slice(start.length + type.length);
 }
 
-/** The same, without whatever makes the column's values. */
+/** It is empty if the column has its table's character set and collation. */
+export function collationOf(move: Move, column: Column): string {
+  return COLLATION.exec(afterTypeOf(move, column))![0];
+}
+
+/** The column's definition after its type and collation. MODIFY keeps only what it repeats. */
+export function attributesOf(move: Move, column: Column): string {
+  return afterTypeOf(move, column).replace(COLLATION, '');
+}
+
+/** The attributes without AUTO_INCREMENT or a default, so that only the app fills the column. */
 export function keyAttributesOf(move: Move, column: Column): string {
   const attributes = attributesOf(move, column);
   if (column.isCounter) return attributes.replace(' AUTO_INCREMENT', '');
@@ -30,33 +50,39 @@ export function modify({ name, type }: Column, attributes: string): string {
   return `MODIFY ${quote(name)} bigint${type.includes('unsigned') ? ' unsigned' : ''}${attributes}`;
 }
 
-export function alter(table: string, clauses: string[], condition?: string): string[] {
-  return guarded(`ALTER TABLE ${quote(table)} ${clauses.join(',\n    ')}`, condition);
-}
-
 /** A condition: the script has not yet made this column `bigint`. */
 export function isPending({ table, name }: Column): string {
   const values = { table_name: table, column_name: name, data_type: 'bigint' };
   return `NOT ${inCatalogue('columns', values)}`;
 }
 
+/** SQL for the column's value as a message shows it. */
 export function shown({ name, table, baseType }: Column): string {
   const column = `${quote(table)}.${quote(name)}`;
   return baseType.endsWith('binary') ? `hex(${column})` : column;
 }
 
+interface Retyping {
+  columns: Column[];
+  /** What runs while the foreign keys are gone. */
+  body: Paragraph[];
+  /** The changes and the triggers that `body` makes, for the rehearsal. */
+  changes: Change[];
+  triggers?: Trigger[];
+}
+
 /** Drops the foreign keys on the columns that change, runs `body`, and adds them again. */
-export function retype(move: Move, changed: Column[], body: Paragraph[]): Work {
-  const keys = move.foreignKeys.filter(({ pairs }) =>
-    pairs.some((it) => changed.includes(it.own!)),
-  );
-  const tables = [...byTable(changed).keys()];
+export function retype(move: Move, { columns, body, changes, triggers }: Retyping): Work {
+  const keys = move.foreignKeys
+    .filter(({ pairs }) => pairs.some((it) => columns.includes(it.own!)))
+    .map((key) => ({ ...key, clauses: restore(move, key) }));
+  const tables = [...byTable(columns).keys()];
   const parents = unique(keys.map(({ parent }) => parent));
   const orphans = keys.map(orphansOf);
   return {
     notes: listed(
       'These columns become bigint:',
-      changed.map(({ fullName, type }) => `${fullName} (${type})`),
+      columns.map(({ fullName, type }) => `${fullName} (${type})`),
     ),
     tables,
     locks: [
@@ -64,10 +90,13 @@ export function retype(move: Move, changed: Column[], body: Paragraph[]): Work {
       ...parents.map((table) => `${quote(table)} AS ${aliasOf(table)} READ`),
     ],
     checks: orphans,
+    rehearsal: rehearse(changes, keys, triggers),
     body: [
       {
         title: 'Drop the foreign keys.',
-        groups: keys.map((it) => alter(it.table, [`DROP FOREIGN KEY ${quote(it.name)}`], has(it))),
+        groups: keys.map((it) =>
+          apply(alter(it.table, [`DROP FOREIGN KEY ${quote(it.name)}`], exists(it))),
+        ),
       },
       ...body,
       {
@@ -76,7 +105,7 @@ export function retype(move: Move, changed: Column[], body: Paragraph[]): Work {
       },
       {
         title: 'Add the foreign keys again.',
-        groups: keys.map((key) => alter(key.table, restore(move, key), `NOT ${has(key)}`)),
+        groups: keys.map((key) => apply(alter(key.table, key.clauses, `NOT ${exists(key)}`))),
       },
     ],
   };
@@ -87,7 +116,7 @@ function aliasOf(parent: string): string {
   return quote(`parent ${parent}`);
 }
 
-function has({ table, name }: ForeignKey): string {
+function exists({ table, name }: ForeignKey): string {
   const values = { table_name: table, constraint_name: name, constraint_type: 'FOREIGN KEY' };
   return inCatalogue('table_constraints', values);
 }

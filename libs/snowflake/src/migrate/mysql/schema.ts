@@ -4,7 +4,7 @@ import type { MoveOf, Query } from '../request.js';
 import { isOwnTable } from './own-tables.js';
 import { quote } from './quote.js';
 
-/** Its names are all raw here, as the user is shown them. SQL gets them through `quote`. */
+/** On MySQL, none of a column's names is quoted. SQL gets them through `quote`. */
 export interface Column extends TableColumn {
   /** Such as "auto_increment" or "on update current_timestamp". */
   extra: string;
@@ -14,11 +14,12 @@ export interface ForeignKey {
   name: string;
   table: string;
   parent: string;
-  /** A column is missing if it is in another database. Its table's name then has that in front. */
+  /** A column in another database is missing here, and `table` or `parent` has that database in front. */
   pairs: { own?: Column; target?: Column }[];
 }
 
 export interface Move extends MoveOf<Column> {
+  isMariaDb: boolean;
   foreignKeys: ForeignKey[];
   /** For each table with a moved column: its columns, keys and checks, as the server prints them. */
   definitions: Map<string, string[]>;

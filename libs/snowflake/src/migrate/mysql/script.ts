@@ -4,11 +4,12 @@ import { createHash } from 'node:crypto';
 import { deflateSync, inflateSync } from 'node:zlib';
 import type { Plan, Query } from '../request.js';
 import { comment, oneLine } from '../text.js';
-import { JOURNAL } from './own-tables.js';
+import { ANY_COPY, COPY, JOURNAL } from './own-tables.js';
 import { inCatalogue, literal, quote } from './quote.js';
 import {
   check,
   EXECUTE,
+  FIRST_RUN,
   GOING_ON,
   guarded,
   NOTE_FAILURE,
@@ -29,8 +30,9 @@ export interface Work {
   locks: string[];
   /** Queries that say what is wrong with the rows, or else find nothing. */
   checks: string[];
-  /** Statements that fail, and change nothing, if the user lacks a right that `body` needs. */
-  trials?: string[][];
+  /** Checks that also run when a stopped script goes on. */
+  repeatedChecks?: string[];
+  rehearsal?: Paragraph[];
   body: Paragraph[];
 }
 
@@ -61,15 +63,23 @@ const SETTINGS = {
   autocommit: '1',
   sql_safe_updates: '0',
   sql_quote_show_create: '1',
-  group_concat_max_len: '65535',
+  group_concat_max_len: '16777216',
   lock_wait_timeout: '10',
   // The script checks the references itself. The server would copy each table again to do so.
   foreign_key_checks: '0',
 };
 export const USE_OWN_SETTINGS = setEach((name, value) => `${name} = ${value}`);
 
-/** The server lets go of it only when the statement of a client that was killed has ended. */
+/** The name of a lock. If the client is killed, the server holds it until the statement ends. */
 const RUNNING = "concat('snowflake-id migrate ', crc32(database()))";
+
+/** It finds the copies that another script left, too. The first name only keeps the list from being empty. */
+const DROP_COPIES = [
+  `SET @sql = if(@ok, concat_ws(', ', 'DROP TABLE IF EXISTS ${COPY}', (SELECT group_concat(table_name)
+  FROM information_schema.tables WHERE table_schema = database() AND table_name REGEXP '${ANY_COPY}')), 'DO 0')`,
+  ...EXECUTE,
+  NOTE_FAILURE,
+];
 
 export async function unfinishedDraft(query: Query): Promise<Draft | undefined> {
   const [{ found }] = await query<{ found: string }>(`SELECT ${HAS_JOURNAL} AS found`);
@@ -92,13 +102,12 @@ export function print(draft: Draft): MysqlPlan {
 }
 
 function frame(draft: Draft): Paragraph[] {
-  const { helpers, locks, checks, trials = [], body } = draft.work;
+  const { helpers, locks, checks, repeatedChecks = [], rehearsal = [], body } = draft.work;
   const json = JSON.stringify(draft);
   const id = literal(createHash('sha256').update(json).digest('hex').slice(0, 16));
   const own = { ...helpers, [JOURNAL]: 'id char(16) PRIMARY KEY, draft longtext NOT NULL' };
   const dropOwn = `DROP TABLE ${Object.keys(own).join(', ')}`;
   const ownLocks = Object.keys(own).map((table) => `${quote(table)} WRITE`);
-  const isNew = `NOT (${GOING_ON})`;
   return [
     {
       title: 'These settings hold until the end of the script.',
@@ -106,18 +115,26 @@ function frame(draft: Draft): Paragraph[] {
     },
     { title: 'Find out whether this script may begin, or go on.', groups: mayRun(draft, id) },
     {
-      title: 'Prepare, and check whatever could fail.',
+      title: "Make the script's own tables.",
       groups: [
+        DROP_COPIES,
         ...Object.entries(own).map(([table, columns]) =>
           guarded(`CREATE TABLE IF NOT EXISTS ${table} (${columns}) ENGINE = InnoDB`),
         ),
-        ...trials,
+      ],
+    },
+    ...rehearsal,
+    {
+      title: 'The rehearsal is over. Check the rows before the first change.',
+      groups: [
+        DROP_COPIES,
         ...(locks.length > 0 ? [[`LOCK TABLES ${[...locks, ...ownLocks].join(',\n  ')}`]] : []),
         [NOTE_FAILURE],
-        ...checks.map((query) => check(query, isNew)),
-        guarded(dropOwn, "@problem <> ''"),
+        ...checks.map((query) => check(query, FIRST_RUN)),
+        ...repeatedChecks.map((query) => check(query)),
+        guarded(dropOwn, `@problem <> '' AND ${FIRST_RUN}`),
         STOP,
-        // The statements on triggers cannot be guarded, so make them fail after a stop.
+        // Statements on triggers can have no condition. A read-only session makes them fail after a stop.
         ["SET @sql = if(@ok, 'DO 0', 'SET SESSION TRANSACTION READ ONLY')", ...EXECUTE],
       ],
     },
@@ -126,7 +143,7 @@ function frame(draft: Draft): Paragraph[] {
       groups: [
         guarded(
           `INSERT INTO ${JOURNAL} VALUES (${id}, '${deflateSync(json).toString('base64')}')`,
-          isNew,
+          FIRST_RUN,
         ),
       ],
     },
@@ -170,5 +187,7 @@ function forClient([first, ...rest]: string[]): string {
 
 function setEach(assignment: (name: string, value: string) => string): string {
   const assignments = Object.entries(SETTINGS).map(([name, value]) => assignment(name, value));
-  return `SET ${assignments.join(',\n  ')}`;
+  // From 8.4, MySQL would refuse to add again an older foreign key to a part of a key.
+  const onNewMysql = `/*!80400 , ${assignment('restrict_fk_on_non_standard_key', '0')} */`;
+  return `SET ${assignments.join(',\n  ')} ${onNewMysql}`;
 }

@@ -1,5 +1,5 @@
-// Conditions and errors for a script that has no routine to put them in.
-import { literal } from './quote.js';
+// MySQL has IF and SIGNAL only inside a stored routine. These stand in for them in a plain script.
+import { literal, quote } from './quote.js';
 
 /** A comment, and statements in groups that are printed together. */
 export interface Paragraph {
@@ -7,8 +7,18 @@ export interface Paragraph {
   groups: string[][];
 }
 
+/** A statement that changes one table. The rehearsal runs it on a copy first. */
+export interface Change {
+  table: string;
+  /** `target` is the quoted name of the table, or of its copy. */
+  sql(target: string): string;
+  /** It holds until the change is made, so a script that goes on does not repeat the change. */
+  condition?: string;
+}
+
 /** A condition: the script stopped earlier, and goes on now. */
 export const GOING_ON = '@unfinished IS NOT NULL';
+export const FIRST_RUN = '@unfinished IS NULL';
 
 export const EXECUTE = ['PREPARE step FROM @sql', 'EXECUTE step'];
 
@@ -21,12 +31,20 @@ export function guarded(statement: string, condition?: string): string[] {
   return [`SET @sql = if(${test}${literal(statement, '"')}, 'DO 0')`, ...EXECUTE, NOTE_FAILURE];
 }
 
+export function alter(table: string, clauses: string[], condition?: string): Change {
+  return { table, condition, sql: (target) => `ALTER TABLE ${target} ${clauses.join(',\n    ')}` };
+}
+
+export function apply({ table, sql, condition }: Change): string[] {
+  return guarded(sql(quote(table)), condition);
+}
+
 /** Adds the text that a query finds to the problems that `STOP` shows. */
 export function check(query: string, condition?: string): string[] {
   return guarded(`SET @problem = concat_ws(' ', nullif(@problem, ''), (${query}))`, condition);
 }
 
-/** SIGNAL can have no condition here. A bad value for a setting fails too, and the error quotes it. */
+/** Fails if there is a problem, by giving it to a setting as its value. The server's error quotes it. */
 export const STOP = [
   "SELECT @problem AS problem FROM DUAL WHERE @problem <> ''",
   "SET @ok = @ok AND @problem = ''",

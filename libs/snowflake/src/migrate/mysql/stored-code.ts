@@ -1,6 +1,7 @@
 // Reads the user's code that is stored in the database: views, triggers, events and routines.
 import type { Query } from '../request.js';
 import type { Code } from '../stored-code/search.js';
+import { isOwnTable } from './own-tables.js';
 
 /** They are apart because the catalogue's tables have collations that a UNION cannot mix. */
 const QUERIES = [
@@ -27,7 +28,8 @@ export async function readCode(query: Query): Promise<Code[]> {
   const typesOf = new Map(parameters.map(({ description, types }) => [description, types]));
   const rows = [];
   for (const text of QUERIES) rows.push(...(await query<Row>(text)));
-  return rows.map(({ label, kind, name, text, table }) => {
+  const usersOwn = rows.filter(({ table = '' }) => !isOwnTable(table));
+  return usersOwn.map(({ label, kind, name, text, table }) => {
     const description = `${label} ${name}`;
     return {
       description,

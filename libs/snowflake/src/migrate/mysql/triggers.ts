@@ -1,65 +1,88 @@
 // MySQL cannot switch a trigger off, so `rekey` drops those on UPDATE and makes them again.
-import { unique } from '../columns.js';
+import { refuse } from '../refusals.js';
 import type { Query } from '../request.js';
-import { JOURNAL } from './own-tables.js';
 import { literal, quote } from './quote.js';
 import { USE_OWN_SETTINGS } from './script.js';
-import { NOTE_FAILURE } from './statements.js';
+import { asText, NOTE_FAILURE } from './statements.js';
+
+/** From MariaDB 12, one trigger can have several events. */
+export const FIRES_ON_UPDATE = "event_manipulation LIKE '%UPDATE%'";
+
+const CHECKSUM = `crc32(concat_ws(' ', trigger_name, definer, action_timing, event_manipulation, event_object_table, action_statement))`;
 
 const TRIGGERS = `
-SELECT trigger_name AS name, event_object_table AS \`table\`, action_timing AS timing,
-  definer AS definer, definer = current_user() AS isOurs
-FROM information_schema.triggers WHERE trigger_schema = database() AND event_manipulation = 'UPDATE'
-ORDER BY event_object_table, action_order`;
+SELECT trigger_name AS name, event_object_table AS \`table\`, event_manipulation AS events, ${CHECKSUM} AS checksum
+FROM information_schema.triggers WHERE trigger_schema = database() ORDER BY event_object_table, action_order`;
 
-type Listed = Record<'name' | 'table' | 'timing' | 'definer' | 'isOurs', string>;
+type Listed = Record<'name' | 'table' | 'events' | 'checksum', string>;
 type Shown = Record<'SQL Original Statement' | 'sql_mode' | 'collation_connection', string>;
 
 export interface Trigger extends Listed, Shown {
   /** CREATE, and its DEFINER clause. */
   create: string;
+  /** Such as "BEFORE UPDATE OF email". */
+  event: string;
   body: string;
 }
 
-/** The rest names the database if its author did, and the script may run on another. */
-const PARTS =
-  /^(CREATE DEFINER=(?:`[^`]*`|"[^"]*"|[^\s`"])+)(?:`[^`]*`|"[^"]*"|[^`"])*?\bFOR\s+EACH\s+ROW\b\s*(.*)/is;
+const QUOTED = '`[^`]*`|"[^"]*"';
+const COMMENT = String.raw`/\*(?:(?!\*/).)*\*/|(?:#|--\s)[^\n]*\n`;
+const GAP = String.raw`(?:\s|${COMMENT})+`;
+/** Any text, in which a quoted name or a comment is only ever taken whole. */
+const ANY = `(?:${QUOTED}|${COMMENT}|[^\`"#/-])*?`;
+
+/** It leaves out the names of the trigger and its table, which may have the database in front. */
+const PARTS = new RegExp(
+  String.raw`^(?<create>CREATE DEFINER=(?:${QUOTED}|[^\s\x60"])+)${ANY}` +
+    String.raw`\b(?<event>(?:BEFORE|AFTER)${GAP}(?:INSERT|UPDATE|DELETE)\b${ANY})\bON\b${ANY}` +
+    String.raw`\bFOR${GAP}EACH${GAP}ROW\b\s*(?<body>.*)`,
+  'is',
+);
 
 export async function updateTriggers(query: Query, tables: string[]): Promise<Trigger[]> {
+  const all = (await query<Listed>(TRIGGERS)).filter(({ table }) => tables.includes(table));
   const triggers = [];
-  for (const listed of await query<Listed>(TRIGGERS)) {
-    if (!tables.includes(listed.table)) continue;
+  for (const listed of all.filter(({ events }) => events.includes('UPDATE'))) {
     // In information_schema, the body has lost the escapes in its strings.
     const [shown] = await query<Shown>(`SHOW CREATE TRIGGER ${quote(listed.name)}`);
-    const [, create, body] = PARTS.exec(shown['SQL Original Statement'])!;
-    triggers.push({ ...listed, ...shown, create, body });
+    const parts = PARTS.exec(shown['SQL Original Statement'])?.groups;
+    // A trigger with several events would come back at another place in the order of each.
+    const isAlone = all.every((it) => it === listed || it.table !== listed.table);
+    if (!parts || (listed.events !== 'UPDATE' && !isAlone)) {
+      refuse([
+        `The trigger ${listed.name} cannot be carried over. Drop it, and make it again afterwards.`,
+      ]);
+    }
+    const { create, event, body } = parts!;
+    triggers.push({ ...listed, ...shown, create, event, body });
   }
   return triggers;
 }
 
-export function dropTrigger({ name }: Pick<Trigger, 'name'>): string[] {
+export function dropTrigger({ name }: Trigger): string[] {
   return [`DROP TRIGGER IF EXISTS ${quote(name)}`, NOTE_FAILURE];
 }
 
 export function createTrigger(trigger: Trigger): string[][] {
-  const { create, name, timing, table, body, sql_mode, collation_connection } = trigger;
+  const { create, name, event, table, body, sql_mode, collation_connection } = trigger;
   return [
     [
       `SET sql_mode = ${literal(sql_mode)}, collation_connection = ${literal(collation_connection)}`,
     ],
     [
-      `${create} TRIGGER ${quote(name)} ${timing} UPDATE ON ${quote(table)} FOR EACH ROW ${body}`,
+      `${create} TRIGGER ${quote(name)} ${event}ON ${quote(table)} FOR EACH ROW ${body}`,
       NOTE_FAILURE,
     ],
     [USE_OWN_SETTINGS],
   ];
 }
 
-/** Whoever runs the script may have fewer rights than whoever printed it. */
-export function tryDefiners(triggers: Trigger[]): string[][] {
-  const name = 'snowflake_id_trial';
-  return unique(triggers.map(({ create }) => create)).flatMap((create) => [
-    dropTrigger({ name }),
-    [`${create} TRIGGER ${name} BEFORE UPDATE ON ${JOURNAL} FOR EACH ROW DO 0`, NOTE_FAILURE],
-  ]);
+/** A query that names the triggers which the script would fire, or replace with an older text. */
+export function changedTriggers(tables: string[], known: Trigger[]): string {
+  const listOf = (names: string[]): string => ['', ...names].map((it) => literal(it)).join(', ');
+  return `SELECT concat('Since this script was printed, these triggers were added or edited: ', group_concat(${asText('trigger_name')}),
+      '. Drop them, run this script again, and then put your versions back.')
+    FROM information_schema.triggers WHERE trigger_schema = database()
+      AND (${FIRES_ON_UPDATE} AND BINARY event_object_table IN (${listOf(tables)}) OR BINARY trigger_name IN (${listOf(known.map((it) => it.name))}))
+      AND ${CHECKSUM} NOT IN (${[-1, ...known.map((it) => it.checksum)].join(', ')}) HAVING count(*) > 0`;
 }

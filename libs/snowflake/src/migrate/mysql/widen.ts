@@ -1,10 +1,17 @@
 import { byTable } from '../columns.js';
 import { refuse } from '../refusals.js';
 import { obstaclesTo } from './obstacles.js';
+import { quote } from './quote.js';
 import { missingRights } from './rights.js';
-import { alter, attributesOf, isPending, modify, retype } from './retype.js';
+import { attributesOf, isPending, modify, retype } from './retype.js';
 import type { Column, Move } from './schema.js';
 import type { Work } from './script.js';
+import { alter, apply } from './statements.js';
+
+/** Such as MyISAM and MEMORY tables. They have no foreign keys. */
+const WITHOUT_TRANSACTIONS = `
+SELECT table_name AS name FROM information_schema.tables WHERE table_schema = database()
+  AND engine IN (SELECT engine FROM information_schema.engines WHERE transactions = 'NO')`;
 
 export function isInteger({ baseType }: Column): boolean {
   return /^(tiny|small|medium|big)?int$/.test(baseType);
@@ -23,11 +30,24 @@ export async function widen(move: Move): Promise<Work | undefined> {
       .filter((column) => !isInteger(column))
       .map(({ fullName, type }) => `${fullName} is ${type}, and only integers can be widened.`),
     ...(await obstaclesTo(move, changed)),
-    ...(await missingRights(move.query)),
+    ...(await missingRights(move)),
   ]);
-  const groups = [...byTable(changed)].map(([table, columns]) => {
+  const changes = [...byTable(changed)].map(([table, columns]) => {
     const clauses = columns.map((column) => modify(column, attributesOf(move, column)));
     return alter(table, clauses, isPending(columns[0]));
   });
-  return retype(move, changed, [{ title: 'Widen the columns.', groups }]);
+
+  // With GTIDs, a lock on such a table makes the server refuse the write to the script's journal.
+  const unlocked = (await move.query<{ name: string }>(WITHOUT_TRANSACTIONS)).map((it) => it.name);
+  const early = changes.filter(({ table }) => !unlocked.includes(table)).map(apply);
+  const late = changes.filter(({ table }) => unlocked.includes(table)).map(apply);
+  const body = [{ title: 'Widen the columns.', groups: early }];
+  const work = retype(move, { columns: changed, body, changes });
+  if (late.length === 0) return work;
+  const title = 'Widen the tables that have no transactions, and need no lock.';
+  return {
+    ...work,
+    locks: work.locks.filter((lock) => !unlocked.some((table) => lock === `${quote(table)} WRITE`)),
+    body: [...work.body, { title, groups: [['UNLOCK TABLES'], ...late] }],
+  };
 }

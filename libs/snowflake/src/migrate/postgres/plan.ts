@@ -1,7 +1,7 @@
 // The planner behind `snowflake-id migrate`. It reads the catalogue, and returns a script.
 import { unique, withReferences } from '../columns.js';
 import { keyOf } from '../keys.js';
-import { invalidName } from '../refusals.js';
+import { invalidName, refuse } from '../refusals.js';
 import type { Plan, Query, Request } from '../request.js';
 import { planOf } from '../script.js';
 import { searchCode } from '../stored-code/search.js';
@@ -17,6 +17,7 @@ import { frame } from './script.js';
 import { readCode } from './stored-code.js';
 import { subscriberWarnings } from './subscribers.js';
 import { switchToNextId } from './switch.js';
+import { upperLimits } from './upper-limits.js';
 import { NARROW_TYPES, widen } from './widen.js';
 
 const INTEGERS = ['smallint', 'integer', 'bigint'];
@@ -35,6 +36,7 @@ export async function planMigration(query: Query, request: Request): Promise<Pla
     const move = await lookUp(query, request);
     const { plan, referenceTypes } = STEPS[request.step];
     const work = await plan(move);
+    refuse(await upperLimits(move));
     const warnings = [
       ...sharedWarnings(move, hasTypeIn(referenceTypes)),
       ...searchCode(move, 'postgres', await readCode(query)),

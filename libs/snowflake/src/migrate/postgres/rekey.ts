@@ -89,7 +89,11 @@ DROP TABLE ${NEW_IDS}, ${TALLIES}, ${TALLIES}_after;`,
     'Each UUID stays in legacy_id. Stop the app before you run this.',
     '',
   ];
-  return { ...work, notes: [...work.notes, ...notes] };
+  return {
+    ...work,
+    notes: [...work.notes, ...notes],
+    warnings: [...work.warnings, ...times.warnings],
+  };
 }
 
 async function reasonsToRefuse({ query, keys, moved, all }: Move): Promise<string[]> {

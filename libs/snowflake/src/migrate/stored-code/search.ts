@@ -3,6 +3,7 @@
 import { groupBy, type TableColumn, unique } from '../columns.js';
 import type { MoveOf } from '../request.js';
 import { listed } from '../text.js';
+import { TEXT_ON_MYSQL } from '../warnings.js';
 import { type Server, signsOf } from './signs.js';
 import { fullTypeOf, UnfitColumns } from './unfit-columns.js';
 import { finderOf, simplified, wordsOf } from './words.js';
@@ -22,6 +23,9 @@ export interface Code {
 }
 
 type Move = MoveOf<TableColumn>;
+
+const TO_EDIT =
+  'These probably need an edit: each can reach the IDs, and has a type or function that may not fit them. If a column that is named holds IDs, --include it.';
 
 const BUILDS_SQL = /\b(execute|prepare)\b/;
 /** A trigger that uses its row as a whole has the IDs, although it names no column. */
@@ -64,10 +68,7 @@ export function searchCode(move: Move, server: Server, all: Code[]): string[] {
     }
   }
   return [
-    ...listed(
-      'These probably need an edit. Each can reach the IDs, and has a type, function or column that may not fit new ones:',
-      toEdit.toSorted(),
-    ),
+    ...listed(`${TO_EDIT}${server === 'mysql' ? ` ${TEXT_ON_MYSQL}` : ''}`, toEdit.toSorted()),
     ...listed(
       'These cannot be checked, as they build SQL from strings or cannot be read. See whether they handle the IDs:',
       unchecked.toSorted(),
