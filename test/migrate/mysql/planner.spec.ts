@@ -228,11 +228,13 @@ describeEachMysql('the planner', (program) => {
   it('keeps checks that any new ID passes', async () => {
     const url = await schema(
       orders(INT),
-      'CREATE TABLE notes (about int CHECK (about > 0), n int CHECK (n < 9), CHECK (about IS NULL OR -1 <> about))',
+      'CREATE TABLE notes (about int CHECK (about > 0), n int CHECK (n < 9), CHECK (about IS NULL OR -1 <> about), other int, CHECK (other < about OR other = 0))',
     );
-    await migrate(url, 'widen', ['orders'], { include });
-    await mysqlQuery(url, 'INSERT INTO notes VALUES (1808480519873105921, 1)');
-    await expect(mysqlQuery(url, 'INSERT INTO notes VALUES (0, 1)')).rejects.toThrow(/constraint/i);
+    await migrate(url, 'widen', ['orders'], { include: [...include, 'notes.other'] });
+    await mysqlQuery(url, 'INSERT INTO notes VALUES (1808480519873105921, 1, 7)');
+    await expect(mysqlQuery(url, 'INSERT INTO notes VALUES (0, 1, 0)')).rejects.toThrow(
+      /constraint/i,
+    );
   });
 
   it('names stored code that a new ID may break, with the suspect words, and no other code', async () => {

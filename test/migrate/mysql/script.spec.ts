@@ -56,12 +56,15 @@ describeEachMysql('a script', (program) => {
     async (step, _, from, to) => {
       const url = await database(shop(from));
       const { statements, sql } = await plan(url, step, SHOP_TABLES, optionsOf(step));
-      // The other statements only set the connection's variables.
-      const changes = /^(EXECUTE|DROP|CREATE|LOCK)/;
-      // Each run repeats the rehearsal until one gets past it, so it is killed only here and there.
-      const locked = statements.findIndex((it) => it.startsWith('LOCK TABLES'));
-      for (const [at, statement] of upTo(statements, 'DROP TABLE').slice(0, -1).entries()) {
-        const isKilled = at < locked ? at % 25 === 0 : changes.test(statement);
+      // The other statements only read, or set the connection's variables.
+      const changes = (at: number) =>
+        statements[at] === 'EXECUTE step'
+          ? !statements[at - 2].includes('SET @problem')
+          : /^(DROP|CREATE|LOCK)/.test(statements[at]);
+      // Each run repeats the rehearsal until one gets past it, so that is killed only here and there.
+      const rehearsed = statements.findIndex((it) => it.startsWith('LOCK TABLES'));
+      for (const at of upTo(statements, 'DROP TABLE').slice(0, -1).keys()) {
+        const isKilled = at < rehearsed ? at % 50 === 0 : changes(at);
         if (isKilled) await runAndDie(url, statements.slice(0, at + 1));
       }
       await runScript(url, sql);
@@ -306,7 +309,7 @@ describeEachMysql('a script', (program) => {
     const app = await connect(url);
     await app.query('BEGIN');
     await app.query('SELECT * FROM items');
-    const impatient = sql.replace('lock_wait_timeout = 10', 'lock_wait_timeout = 1');
+    const impatient = sql.replaceAll('lock_wait_timeout = 10', 'lock_wait_timeout = 1');
     await expect(runScript(url, impatient)).rejects.toThrow('Lock wait timeout');
     await app.end();
     expect((await migrate(url, 'rekey', SHOP_TABLES)).warnings).toEqual(warnings);

@@ -47,7 +47,7 @@ const REFUSED: [Step, string, string, Partial<Request>?][] = [
   ['rekey', 'REVOKE USAGE ON SCHEMA snowflake_id FROM PUBLIC; CREATE VIEW v AS TABLE orders; GRANT INSERT ON v TO app', 'snowflake_id TO app'],
   ['rekey', `CREATE POLICY p ON items USING (order_id = current_setting('app.order')::uuid)`, 'policy p on table public.items does not fit a bigint (operator does not exist: bigint = uuid)'],
   ['rekey', 'CREATE TABLE t (a uuid); CREATE VIEW v AS SELECT name FROM orders JOIN t ON a = id', 'view public.v does not fit'],
-  ['rekey', 'ALTER TABLE items ALTER order_id SET DEFAULT gen_random_uuid()', 'public.items.order_id has the default'],
+  ['rekey', 'ALTER TABLE items ALTER order_id SET DEFAULT gen_random_uuid()', 'public.items.order_id has a default'],
   ['rekey', 'CREATE TABLE t (id uuid PRIMARY KEY); ALTER TABLE items ADD FOREIGN KEY (order_id) REFERENCES t NOT VALID', 'Name public.t too'],
   ['rekey', `CREATE VIEW v AS SELECT name FROM orders WHERE id::text <> '${NIL}'`, `view public.v holds the UUID ${NIL} as text`],
   ['rekey', `CREATE TABLE t (a varchar CHECK (a NOT IN ('${NIL}', '')))`, 'constraint t_a_check on table public.t holds the UUID', { include: ['t.a'] }],

@@ -112,6 +112,9 @@ const BREAKS_EITHER: Pieces = {
     `CREATE TABLE #_lines (owner KEY_TYPE REFERENCES PARENT); CREATE TABLE #_log (subject KEY_TYPE);
      ${plpgsql('#() RETURNS trigger', 'INSERT INTO #_log SELECT * FROM added; RETURN NULL')}
      CREATE TRIGGER #_fires AFTER INSERT ON #_lines REFERENCING NEW TABLE AS added EXECUTE FUNCTION #()`, 'INSERT INTO #_lines VALUES (NEWEST) RETURNING 1'],
+  'a trigger on a view': [
+    `CREATE VIEW #_view AS SELECT id AS other, n FROM PARENT; ${plpgsql('#() RETURNS trigger', 'RETURN old', 'item KEY_TYPE := old.other;')}
+     CREATE TRIGGER #_fires INSTEAD OF DELETE ON #_view FOR EACH ROW EXECUTE FUNCTION #()`, 'DELETE FROM #_view WHERE n = 99 RETURNING n'],
   "a trigger that copies the key within its row": [`${trigger('#', 'new.copy := new.owner')} ALTER TABLE #_lines ADD copy KEY_TYPE`, INSERT],
   "a result with another table's row type": [
     `CREATE TABLE #_shape (item KEY_TYPE); ${plpgsql('#() RETURNS SETOF #_shape', 'RETURN QUERY SELECT id FROM PARENT')}`, 'SELECT count(*) FROM #()'],

@@ -19,20 +19,19 @@ export function firstIdAt(layout: Layout, unixMs: string, bigint: string): strin
   return `(CAST(${tick} AS ${bigint}) * ${1n << BigInt(shifts.timestamp)})`;
 }
 
-export interface TimeColumns<Column> {
-  /** For each key, the column of its rows' times, if its table has one. */
-  times: (Column | undefined)[];
+/** What the user is told of where the times come from. */
+export interface TimeNotes {
   /** A line for the script's head. */
   note: string;
   warnings: string[];
 }
 
-/** `find` picks the column that --time-column names from the columns of one table. */
+/** Finds each key's --time-column, if its table has one. `find` picks it from a table's columns. */
 export function timeColumnsOf<Column extends TableColumn>(
   { request: { timeColumn, timeZone }, keys, all }: MoveOf<Column>,
   find: (columns: Column[], typed: string) => Column | undefined,
   types: { withZone: string; withoutZone: string[] },
-): TimeColumns<Column> {
+): TimeNotes & { times: (Column | undefined)[] } {
   if (timeColumn === undefined) {
     if (timeZone !== undefined) throw invalidOption('--time-zone needs --time-column.');
     const note = 'With no --time-column, the rows are only numbered, and their IDs hold no time.';

@@ -1,13 +1,13 @@
-/** A column of one of the user's tables. Names are quoted for SQL, unless they are called raw. */
+/** A column of one of the user's tables. On Postgres, only the `raw…` names are unquoted. */
 export interface TableColumn {
-  /** With its schema, if it needs one. */
+  /** On Postgres, with its schema. */
   table: string;
   name: string;
   /** The table and the column. */
   fullName: string;
   rawTable: string;
   rawName: string;
-  /** As the user is shown it. */
+  /** The type as messages show it. */
   type: string;
   /** On MySQL, `type` without its length and sign. On Postgres, the type below a domain. */
   baseType: string;

@@ -1,7 +1,7 @@
 import type { TableColumn } from './columns.js';
 import { refuse } from './refusals.js';
 
-/** The column that identifies a table's rows. In a composite key, it is the one the table makes. */
+/** The column that identifies a table's rows. In a composite key, it is the table's own ID. */
 export function keyOf<Column extends TableColumn>(
   columns: Column[],
   hasKeyType: (column: Column) => boolean,

@@ -3,13 +3,13 @@ import { byTable, type TableColumn } from './columns.js';
 
 /** Words that mark a reference at either end of a name, as in `post_id` and `id_post`. */
 const MARKS = ['id', 'ids', 'uuid', 'uuids', 'pid', 'uid', 'fk'];
-/** The same, but they mark so much else that the rest of the name must be a moved table's. */
+/** These mark much else too, so they count only beside a moved table's name, as in `order_no`. */
 const WEAK_MARKS = ['ref', 'key', 'no', 'nr', 'number'];
-/** Names that say what a row is to this one, and not which table it is in. */
+/** Words that name the role of the row referred to, and not its table, as in `created_by`. */
 const ROLES = ['by', 'owner', 'author', 'creator'];
 /** Words that mark a table whose rows came from another. */
 const COPIES = ['archive', 'archived', 'history', 'backup', 'copy', 'old', 'deleted'];
-/** The endings of a column that says which table its neighbour refers to. */
+/** Endings of a column that says which table another column refers to, as in `record_type`. */
 const TABLE_MARKS = ['type', 'kind', 'table', 'model', 'class'];
 
 /**
@@ -32,7 +32,7 @@ export function lookAlikes<Column extends TableColumn>(
   const movedNouns = new Set(movedKeys.map(({ rawTable }) => nounsOf(rawTable).at(-1)));
   const tableNames = new Set(all.map(({ rawTable }) => nounsOf(rawTable).join(' ')));
 
-  /** `role_id` names `roles`, and within `sys_menus` also `sys_roles`, but never `user_roles`. */
+  /** `role_id` names the table `roles`. In `sys_menus` it also names `sys_roles`, by their prefix. */
   function namesATable(nouns: string[], { rawTable }: Column): boolean {
     const [prefix] = nounsOf(rawTable);
     const endings = nouns.map((_, at) => nouns.slice(at).join(' '));
@@ -119,7 +119,7 @@ function nounsOf(table: string): string[] {
     .map(singular);
 }
 
-/** Cut so that singular and plural are the same: `categories` and `category`. */
+/** Shortens a word so that its singular and plural are the same, as `category` and `categories`. */
 function singular(word: string): string {
   return word.replace(/ies$/, 'y').replace(/[es]+$/, '');
 }

@@ -1,5 +1,6 @@
 // The errors with which a planner stops, and the reasons that every server shares.
 import { SnowflakeError } from '../id/error.js';
+import type { TableColumn } from './columns.js';
 import { oneLine } from './text.js';
 
 /** Stops the planner if there is anything that the script could not carry over. */
@@ -15,6 +16,15 @@ export function invalidName(message: string): SnowflakeError {
 
 export function invalidOption(message: string): SnowflakeError {
   return new SnowflakeError('INVALID_OPTION', oneLine(message));
+}
+
+/** A column cannot change while a key that it refers to stays as it is. */
+export function referencesLeftBehind(moved: TableColumn[], changed = moved): string[] {
+  return changed.flatMap(({ fullName, refersTo }) =>
+    refersTo
+      .filter((target) => !moved.includes(target))
+      .map((target) => `${fullName} refers to ${target.fullName}. Name ${target.table} too.`),
+  );
 }
 
 /** Why `switch` refuses a key whose highest value is not below the IDs that are made now. */

@@ -34,3 +34,8 @@ export interface Plan {
   /** Lines that the user must not miss. They are in the script's head too. */
   warnings: string[];
 }
+
+/** The first column of a query's rows. */
+export async function listOf(query: Query, text: string, values?: unknown[]): Promise<string[]> {
+  return (await query<object>(text, values)).map((row) => Object.values(row)[0]);
+}

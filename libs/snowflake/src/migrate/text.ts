@@ -1,6 +1,7 @@
 // Puts names into comments and messages so that they stay text, whatever they contain.
+import type { TableColumn } from './columns.js';
 
-/** It stays a comment in a template literal too, where `\n` in a name would end it. */
+/** An SQL comment. It also survives being pasted into a template literal, where `\n` would end it. */
 export function comment(text: string): string {
   return `-- ${oneLine(text).replace(/[\\`]|\$(?={)/g, codeOf)}`.trimEnd();
 }
@@ -8,6 +9,11 @@ export function comment(text: string): string {
 /** A title with its items below it, or nothing if there are none. */
 export function listed(title: string, items: string[]): string[] {
   return items.length === 0 ? [] : [title, ...items.map((item) => `  ${item}`), ''];
+}
+
+export function listedColumns(title: string, columns: TableColumn[]): string[] {
+  const lines = columns.map(({ fullName, type }) => `${fullName} (${type})`);
+  return listed(title, lines);
 }
 
 /** A name may hold a line break, which would end an SQL comment, or a terminal's control code. */

@@ -2,7 +2,7 @@
 import type { TableColumn } from './columns.js';
 import { lookAlikes } from './look-alikes.js';
 import type { MoveOf } from './request.js';
-import { listed } from './text.js';
+import { listedColumns } from './text.js';
 
 export const TEXT_ON_MYSQL =
   'The server compares text with a bigint as a floating-point number, so one text matches several new IDs.';
@@ -20,9 +20,9 @@ export function sharedWarnings<Column extends TableColumn>(
 ): string[] {
   const remedy = request.step === 'switch' ? 'run widen with --include' : 'add --include';
   return [
-    ...listed(
+    ...listedColumns(
       `These columns look like references, but have no foreign key. For each that is one, ${remedy}:`,
-      lookAlikes(all, moved, couldRefer).map(({ fullName, type }) => `${fullName} (${type})`),
+      lookAlikes(all, moved, couldRefer),
     ),
     ...(request.step === 'rekey' ? GUESSABLE : []),
   ];

@@ -1,6 +1,6 @@
 // The part of `rekey` that gives each UUID its ID. One list serves all the tables of a run, so a
 // column may refer to any of them.
-import { firstIdAt, GAP_MS, timeColumnsOf, TOO_FEW_IDS } from '../backdate.js';
+import { firstIdAt, GAP_MS, timeColumnsOf, type TimeNotes, TOO_FEW_IDS } from '../backdate.js';
 import { pickColumn } from './names.js';
 import { NEW_IDS } from './own-tables.js';
 import { literal, quote } from './quote.js';
@@ -22,19 +22,12 @@ const FIRST_WITHOUT_TIME = 1_000_000_000_001;
 
 const TIME_TYPES = { withZone: 'timestamp', withoutZone: ['datetime', 'date'] };
 
-interface Backdating {
-  note: string;
-  warnings: string[];
-  checks: string[];
-  groups: string[][];
-}
-
 /**
  * It follows the rule of `backdatedIds` in postgres/backdate.ts. MariaDB takes quadratic time for that
  * query's running maximum, so this counts in a variable. UUIDs that the app wrote while the script
  * was stopped get the last IDs.
  */
-export function backdate(move: Move): Backdating {
+export function backdate(move: Move): TimeNotes & { checks: string[]; groups: string[][] } {
   const { keys, request } = move;
   const { layout, timeZone } = request;
   const { times, note, warnings } = timeColumnsOf(move, pickColumn, TIME_TYPES);

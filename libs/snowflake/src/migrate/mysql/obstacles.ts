@@ -1,5 +1,6 @@
-// What a script could not carry over. MySQL cannot undo a script, so this is found beforehand.
+// What a script could not carry over, although the rehearsal may see no error in it.
 import { byTable } from '../columns.js';
+import { referencesLeftBehind } from '../refusals.js';
 import { quote } from './quote.js';
 import type { Column, Move } from './schema.js';
 
@@ -14,15 +15,16 @@ type Table = Record<'type' | 'engine' | 'method' | 'expression', string>;
 
 /** The parts of a check that hold for any IDs: a test for NULL, and whether two columns are equal. */
 const HARMLESS = /`[^`]+` is (not )?null|`[^`]+` (<>|=) `[^`]+`/g;
-/** A check may also keep an integer key from being zero or negative, as in `id > 0`. */
-const LOWER_LIMIT = /`[^`]+` (<>|>=?) -?\(?\d+|\d+\)? (<>|<=?) `[^`]+`/g;
+/** Integer keys keep their order, so they also pass `a_id < b_id`, and a lower limit such as `id > 0`. */
+const HARMLESS_TO_INTEGERS =
+  /`[^`]+` ([<>]=? `[^`]+`|(<>|>=?) -?\(?\d+|= 0\b)|\d+\)? (<>|<=?) `[^`]+`/g;
 
 /** The checks that a new ID may fail. They would refuse rows only after the app has switched. */
 export function unfitChecks({ request, moved, definitions }: Move): string[] {
   return moved.flatMap(({ table, name, fullName }) =>
     definitions.get(table)!.flatMap((entry) => {
       const rule = / CHECK \(.*/s.exec(entry)?.[0].replace(HARMLESS, '') ?? '';
-      const rest = request.step === 'rekey' ? rule : rule.replace(LOWER_LIMIT, '');
+      const rest = request.step === 'rekey' ? rule : rule.replace(HARMLESS_TO_INTEGERS, '');
       return rest.includes(quote(name)) ? usedIn(fullName, entry) : [];
     }),
   );
@@ -33,7 +35,7 @@ function usedIn(column: string, entry: string): string {
 }
 
 export async function obstaclesTo(move: Move, changed: Column[]): Promise<string[]> {
-  const reasons = linksOutside(move, changed);
+  const reasons = referencesLeftBehind(move.moved, changed);
   for (const [table, columns] of byTable(changed)) {
     const [traits] = await move.query<Table>(TABLES, [table]);
     if (traits.type === 'SYSTEM VERSIONED') reasons.push(`${table} is system-versioned.`);
@@ -42,19 +44,14 @@ export async function obstaclesTo(move: Move, changed: Column[]): Promise<string
     }
     reasons.push(...columns.flatMap((column) => obstaclesIn(move, column, traits)));
   }
-  return reasons;
+  return [...linksToOtherDatabases(move, changed), ...reasons];
 }
 
-function linksOutside({ foreignKeys, moved }: Move, changed: Column[]): string[] {
+function linksToOtherDatabases({ foreignKeys }: Move, changed: Column[]): string[] {
   return foreignKeys.flatMap(({ name, table, parent, pairs }) =>
-    pairs.flatMap(({ own, target }) => {
-      if (!changed.includes(own!) && !changed.includes(target!)) return [];
-      if (!own || !target) {
-        return `The foreign key ${name} from ${table} to ${parent} joins two databases. Drop it first.`;
-      }
-      if (moved.includes(target)) return [];
-      return `${own.fullName} refers to ${target.fullName}. Name ${parent} too.`;
-    }),
+    pairs.some(({ own, target }) => !(own && target) && changed.includes((own ?? target)!))
+      ? `The foreign key ${name} from ${table} to ${parent} joins two databases. Drop it first.`
+      : [],
   );
 }
 
@@ -64,10 +61,8 @@ function obstaclesIn({ request, definitions }: Move, column: Column, table: Tabl
   const reasons = [];
   if (type.includes('zerofill')) reasons.push(`${fullName} is ZEROFILL. Remove that first.`);
   if (/(virtual|stored) generated/.test(extra)) reasons.push(`${fullName} is a generated column.`);
-  if (
-    table.expression.includes(name) &&
-    (request.step === 'rekey' || /RANGE|LIST/.test(table.method))
-  ) {
+  const mayNotFit = request.step === 'rekey' || /RANGE|LIST/.test(table.method);
+  if (mayNotFit && table.expression.includes(name)) {
     reasons.push(`${column.table} is partitioned by ${column.name}, and new IDs may not fit that.`);
   }
   for (const entry of definitions.get(column.table)!) {

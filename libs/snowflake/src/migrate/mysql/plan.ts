@@ -3,10 +3,10 @@ import { unique, withReferences } from '../columns.js';
 import { keyOf } from '../keys.js';
 import { lookAlikes } from '../look-alikes.js';
 import { invalidOption, refuse } from '../refusals.js';
-import type { Query, Request } from '../request.js';
-import { planOf } from '../script.js';
+import { listOf, type Query, type Request } from '../request.js';
+import { commandOf, nothingToDo } from '../script.js';
 import { searchCode } from '../stored-code/search.js';
-import { listed } from '../text.js';
+import { listed, listedColumns } from '../text.js';
 import { sharedWarnings, TEXT_ON_MYSQL } from '../warnings.js';
 import { findColumn, findTable } from './names.js';
 import { unfitChecks } from './obstacles.js';
@@ -29,13 +29,13 @@ const STEPS = {
 };
 
 const SIZES = `
-SELECT concat(table_name, ': about ', ceil((data_length + index_length) / 1048576), ' MB') AS line
+SELECT concat(table_name, ': about ', ceil((data_length + index_length) / 1048576), ' MB')
 FROM information_schema.tables WHERE table_schema = database() AND table_name IN (?) ORDER BY 1`;
 
 export async function planMigration(query: Query, request: Request): Promise<MysqlPlan> {
   await query(USE_OWN_SETTINGS);
-  const [{ name }] = await query<{ name: string | null }>('SELECT database() AS name');
-  if (name === null) throw invalidOption('The URL must name a database, as in mysql://…/shop');
+  const [database] = await listOf(query, 'SELECT database()');
+  if (!database) throw invalidOption('The URL must name a database, as in mysql://…/shop');
 
   const unfinished = await unfinishedDraft(query);
   if (unfinished) {
@@ -51,18 +51,20 @@ export async function planMigration(query: Query, request: Request): Promise<Mys
   const move = await lookUp(query, request);
   const { plan, couldRefer } = STEPS[request.step];
   const work = await plan(move);
-  refuse([...unfitChecks(move), ...(await problemsOf(query, work?.checks ?? []))]);
+  const problems = unfitChecks(move);
+  for (const check of work?.checks ?? []) problems.push(...(await listOf(query, check)));
+  refuse(problems);
   const warnings = [
     ...sharedWarnings(move, couldRefer),
     ...(request.step === 'rekey' ? [] : referencesInText(move)),
     ...searchCode(move, 'mysql', await readCode(query)),
   ];
-  if (!work?.tables.length) return { ...planOf(move, undefined, warnings), statements: [] };
+  if (!work?.tables.length) return { ...nothingToDo(request.step, warnings), statements: [] };
 
   const sumUp = schemaSum(move, work);
-  const [{ sum }] = await query<{ sum: string }>(sumUp);
+  const [sum] = await listOf(query, sumUp);
   return print({
-    command: `snowflake-id migrate ${request.step} ${move.keys.map((key) => key.table).join(' ')}`,
+    command: commandOf(move),
     head: await head(query, work),
     warnings: [...warnings, ...(work.warnings ?? [])],
     schema: { query: sumUp, sum },
@@ -80,25 +82,19 @@ async function lookUp(query: Query, request: Request): Promise<Move> {
   for (const table of unique(moved.map((column) => column.table))) {
     definitions.set(table, await definitionsOf(query, table));
   }
-  const [{ version }] = await query<{ version: string }>('SELECT version() AS version');
+  const [version] = await listOf(query, 'SELECT version()');
   const isMariaDb = version.includes('MariaDB');
   return { query, request, keys, moved, all, isMariaDb, foreignKeys, definitions };
 }
 
 function referencesInText({ all, moved }: Move): string[] {
-  // Any name would pass for a reference on a column of the size of a UUID.
+  // `lookAlikes` would list every column of a UUID's size, so here its name must end in "id".
   const couldRefer = ({ baseType, isUuid, name }: Column): boolean =>
     /char|text/.test(baseType) && (!isUuid || /(?<!uu)id$/i.test(name));
-  return listed(
+  return listedColumns(
     `These columns look like references, but are text. ${TEXT_ON_MYSQL} Make each that is a reference a bigint:`,
-    lookAlikes(all, moved, couldRefer).map(({ fullName, type }) => `${fullName} (${type})`),
+    lookAlikes(all, moved, couldRefer),
   );
-}
-
-async function problemsOf(query: Query, checks: string[]): Promise<string[]> {
-  const rows = [];
-  for (const check of checks) rows.push(...(await query<object>(check)));
-  return rows.flatMap(Object.values);
 }
 
 /** A query that gives another number if anything that the script repeats or relies on differs. */
@@ -126,7 +122,6 @@ function schemaSum({ request }: Move, { tables }: Work): string {
 }
 
 async function head(query: Query, { tables, locks, notes }: Work): Promise<string[]> {
-  const sizes = await query<{ line: string }>(SIZES, [tables]);
   return [
     'Run this with: mysql --comments <database> < <this file>',
     'It first rehearses on empty copies of the tables. An error in that part changes none of yours.',
@@ -138,7 +133,7 @@ async function head(query: Query, { tables, locks, notes }: Work): Promise<strin
       locks.length > 0
         ? 'These tables are copied, and cannot be read or written until the script ends:'
         : 'The server may copy these tables, and writes wait meanwhile:',
-      sizes.map(({ line }) => line),
+      await listOf(query, SIZES, [tables]),
     ),
     ...notes,
   ];

@@ -4,7 +4,7 @@ export function quote(name: string): string {
   return `\`${name.replaceAll('`', '``')}\``;
 }
 
-/** The script's sql_mode allows both marks, and backslashes. */
+/** Under the script's sql_mode, either quotation mark makes a string, and a backslash escapes. */
 export function literal(text: string, mark: "'" | '"' = "'"): string {
   const escaped = text.replaceAll('\\', '\\\\').replaceAll(mark, mark + mark);
   // The client turns CR LF into LF, even inside a string.

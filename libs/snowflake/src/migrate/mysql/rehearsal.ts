@@ -2,17 +2,15 @@
 // an error that the schema alone causes does no harm. Temporary tables can have no foreign keys or
 // triggers, so the copies are real ones.
 import { groupBy, unique } from '../columns.js';
+import type { Change } from './changes.js';
 import { COPY } from './own-tables.js';
 import { literal, quote } from './quote.js';
-import { alter, type Change, check, FIRST_RUN, guarded, type Paragraph } from './statements.js';
+import type { ForeignKey } from './schema.js';
+import { check, FIRST_RUN, guarded, type Paragraph } from './statements.js';
 import { createTrigger, type Trigger } from './triggers.js';
 
-/** The clauses of ALTER TABLE that add a foreign key. */
-export interface Link {
-  table: string;
-  parent: string;
-  clauses: string[];
-}
+/** `clauses` are those of the ALTER TABLE that adds the foreign key. */
+type Link = ForeignKey & { clauses: string[] };
 
 export function rehearse(
   changes: Change[],
@@ -42,7 +40,7 @@ export function rehearse(
     const unnamed = add
       .replace(/ CONSTRAINT (`[^`]*`)+/, '')
       .replace(/(?<=`\)) REFERENCES (`[^`]*`)+/, ` REFERENCES ${copyOf(parent)}`);
-    return guarded(alter(table, [unnamed, ...others]).sql(copyOf(table)), FIRST_RUN);
+    return guarded(`ALTER TABLE ${copyOf(table)} ${[unnamed, ...others].join(', ')}`, FIRST_RUN);
   });
   return [...onEachCopy, { title: 'Rehearse the foreign keys on the copies.', groups: linkCopies }];
 }

@@ -1,29 +1,21 @@
 // Each ID's digits are written over its UUID, and then the column becomes `bigint`. Digits and
-// UUIDs can be told apart, so the script can go on from any point.
+// UUIDs can be told apart, so a script that stopped can go on from any point.
 import { createHash } from 'node:crypto';
 import { byTable } from '../columns.js';
 import { refuse } from '../refusals.js';
-import { listed } from '../text.js';
+import { legacyKeyOf, reasonsNotToRekey, rekeyNotes, treePathsOf } from '../rekey.js';
 import { backdate, NEW_IDS_COLUMNS } from './backdate.js';
+import { alter, type Change, paragraph } from './changes.js';
 import { obstaclesTo } from './obstacles.js';
 import { NEW_IDS } from './own-tables.js';
 import { inCatalogue, quote } from './quote.js';
-import { collationOf, isPending, keyAttributesOf, modify, retype, shown } from './retype.js';
+import { collationOf, isPending, keyAttributesOf, modify, retype } from './retype.js';
 import { missingRights } from './rights.js';
-import { type Column, type Move, treePathsOf } from './schema.js';
+import type { Column, Move } from './schema.js';
 import type { Work } from './script.js';
-import {
-  alter,
-  apply,
-  asText,
-  badValues,
-  type Change,
-  check,
-  GOING_ON,
-  STOP,
-} from './statements.js';
+import { asText, badValues, check, GOING_ON, STOP } from './statements.js';
 import { changedTriggers, createTrigger, dropTrigger, updateTriggers } from './triggers.js';
-import { bytesOf, canHoldUuid, holdsUuid, roomyTypeOf } from './uuids.js';
+import { bytesOf, canHoldUuid, holdsUuid, roomyTypeOf, shown } from './uuids.js';
 
 /** Replaces each UUID key and its references with backdated IDs. */
 export async function rekey(move: Move): Promise<Work> {
@@ -34,9 +26,8 @@ export async function rekey(move: Move): Promise<Work> {
   refuse(await missingRights(move, 'UPDATE', 'TRIGGER'));
   const triggers = await updateTriggers(query, tables);
   const backdating = backdate(move);
-  refuse([...reasonsToRefuse(move), ...(await obstaclesTo(move, moved))]);
+  refuse([...reasonsNotToRekey(move, keys, canHoldUuid), ...(await obstaclesTo(move, moved))]);
   const references = moved.filter((column) => !keys.includes(column));
-  const paths = treePathsOf(move);
 
   const [room, ids, types] = [makeRoom, writeIds, changeTypes].map((change) =>
     columnsByTable.flatMap((columns) => change(move, columns)),
@@ -48,24 +39,13 @@ export async function rekey(move: Move): Promise<Work> {
     },
     {
       title: 'If the script stopped, the app may have written UUIDs that no row has.',
-      groups: [
-        ...references.map((it) =>
-          check(
-            unknownUuids(it, [`SELECT old FROM ${NEW_IDS}`]),
-            `${GOING_ON} AND ${isPending(it)}`,
-          ),
-        ),
-        STOP,
-      ],
+      groups: [...references.map(checkAfterStop), STOP],
     },
-    { title: 'Make room for the digits, and for the UUIDs.', groups: room.map(apply) },
+    paragraph('Make room for the digits, and for the UUIDs.', room),
     { title: 'Drop the triggers, so that none fires.', groups: triggers.map(dropTrigger) },
-    { title: 'Write the IDs.', groups: ids.map(apply) },
+    paragraph('Write the IDs.', ids),
     { title: 'Make the triggers again, in their order.', groups: triggers.flatMap(createTrigger) },
-    {
-      title: 'Change the types. Old rows can still be found by their UUID.',
-      groups: types.map(apply),
-    },
+    paragraph('Change the types. Old rows can still be found by their UUID.', types),
   ];
   const changes = [...room, ...ids, ...types];
   const work = retype(move, { columns: moved, body, changes, triggers });
@@ -74,28 +54,20 @@ export async function rekey(move: Move): Promise<Work> {
     (key) =>
       `SELECT CAST(${bytesOf({ ...key, table: aliasOf(key) })} AS binary(16)) FROM ${aliased(key)}`,
   );
+  // The others are covered by the search for orphans of each foreign key.
   const unchecked = references.filter(
     (column) =>
       !move.foreignKeys.some(({ pairs }) => pairs.length === 1 && pairs[0].own === column),
   );
   return {
     ...work,
-    notes: [
-      ...work.notes,
-      ...listed(
-        'These paths of trees get the new IDs too:',
-        paths.map((it) => it.fullName),
-      ),
-      backdating.note,
-      'Each UUID stays in legacy_id. Stop the app before you run this.',
-      '',
-    ],
+    notes: [...work.notes, ...rekeyNotes(move, backdating.note)],
     warnings: backdating.warnings,
     helpers: { [NEW_IDS]: NEW_IDS_COLUMNS },
     locks: [
       ...work.locks,
       ...keys.map((key) => `${aliased(key)} READ`),
-      ...[...moved, ...paths].map((column) => `${listFor(move, column)} READ`),
+      ...[...moved, ...treePathsOf(move)].map((column) => `${listFor(move, column)} READ`),
     ],
     checks: [
       ...work.checks,
@@ -105,22 +77,6 @@ export async function rekey(move: Move): Promise<Work> {
     ],
     repeatedChecks: [changedTriggers(tables, triggers)],
   };
-}
-
-function reasonsToRefuse({ keys, moved, all }: Move): string[] {
-  const reasons = all
-    .filter(({ table, name }) => /^legacy_id$/i.test(name) && keys.some((it) => it.table === table))
-    .map(({ table }) => `${table} already has a column legacy_id. Rename it.`);
-  for (const column of moved) {
-    const { fullName, type } = column;
-    if (!canHoldUuid(column)) {
-      reasons.push(`${fullName} is ${type}, and only single UUIDs can be replaced.`);
-    }
-    if (column.default !== null && !keys.includes(column)) {
-      reasons.push(`${fullName} has a default. Drop it first.`);
-    }
-  }
-  return reasons;
 }
 
 function notUuids(column: Column): string {
@@ -133,6 +89,11 @@ function unknownUuids(column: Column, known: string[]): string {
   const tests = known.map((it) => `CAST(${bytesOf(column)} AS binary(16)) NOT IN (${it})`);
   const rows = `${quote(column.table)} WHERE ${[holdsUuid(column), ...tests].join('\n      AND ')}`;
   return badValues(column.fullName, shown(column), rows, 'holds a UUID that no row has as its key');
+}
+
+function checkAfterStop(column: Column): string[] {
+  const query = unknownUuids(column, [`SELECT old FROM ${NEW_IDS}`]);
+  return check(query, `${GOING_ON} AND ${isPending(column)}`);
 }
 
 /** Under LOCK TABLES, each further use of a table in one statement needs a name with a lock. */
@@ -158,13 +119,8 @@ function makeRoom(move: Move, columns: Column[]): Change[] {
   if (!key) return clauses.length > 0 ? [alter(table, clauses, isPending(columns[0]))] : [];
   const hasRoom = inCatalogue('columns', { table_name: table, column_name: 'legacy_id' });
   const type = key.baseType === 'varchar' ? 'varchar(36)' : key.type;
-  return [
-    alter(
-      table,
-      [...clauses, `ADD legacy_id ${type}${collationOf(move, key)} NULL`],
-      `NOT ${hasRoom}`,
-    ),
-  ];
+  const add = `ADD legacy_id ${type}${collationOf(move, key)} NULL`;
+  return [alter(table, [...clauses, add], `NOT ${hasRoom}`)];
 }
 
 function writeIds(move: Move, columns: Column[]): Change {
@@ -208,10 +164,7 @@ function newPath(move: Move, path: Column): string {
 }
 
 /** The index has the name that TypeORM gives `unique: true`, so `migration:generate` leaves it alone. */
-function legacyIndex({ all }: Move, key: Column): string {
+function legacyIndex(move: Move, key: Column): string {
   const hash = createHash('sha1').update(`${key.table}_legacy_id`).digest('hex').slice(0, 26);
-  const others = all.filter(
-    (it) => it.table === key.table && it.keyPosition !== null && it !== key,
-  );
-  return `ADD UNIQUE IDX_${hash} (${['legacy_id', ...others.map(({ name }) => quote(name))].join(', ')})`;
+  return `ADD UNIQUE IDX_${hash} (${legacyKeyOf(move, key).map(quote).join(', ')})`;
 }

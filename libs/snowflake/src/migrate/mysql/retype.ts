@@ -1,22 +1,15 @@
 // What `widen` and `rekey` share: columns become `bigint` in place, which keeps every index and the
 // order of columns. MySQL allows that only while the foreign keys on them are gone.
 import { byTable, unique } from '../columns.js';
-import { listed } from '../text.js';
+import { listedColumns } from '../text.js';
+import { alter, type Change, paragraph } from './changes.js';
 import { inCatalogue, quote } from './quote.js';
 import { rehearse } from './rehearsal.js';
 import type { Column, ForeignKey, Move } from './schema.js';
 import type { Work } from './script.js';
-import {
-  alter,
-  apply,
-  badValues,
-  type Change,
-  check,
-  GOING_ON,
-  type Paragraph,
-  STOP,
-} from './statements.js';
+import { badValues, check, GOING_ON, type Paragraph, STOP } from './statements.js';
 import type { Trigger } from './triggers.js';
+import { shown } from './uuids.js';
 
 /** From DEFAULT up to the next attribute that SHOW CREATE TABLE can print. */
 const DEFAULT = / DEFAULT (?:'(?:[^'\\]|\\.)*'|[^'])+?(?= COMMENT '| CHECK \(| \/\*|$)/;
@@ -56,12 +49,6 @@ export function isPending({ table, name }: Column): string {
   return `NOT ${inCatalogue('columns', values)}`;
 }
 
-/** SQL for the column's value as a message shows it. */
-export function shown({ name, table, baseType }: Column): string {
-  const column = `${quote(table)}.${quote(name)}`;
-  return baseType.endsWith('binary') ? `hex(${column})` : column;
-}
-
 interface Retyping {
   columns: Column[];
   /** What runs while the foreign keys are gone. */
@@ -78,12 +65,11 @@ export function retype(move: Move, { columns, body, changes, triggers }: Retypin
     .map((key) => ({ ...key, clauses: restore(move, key) }));
   const tables = [...byTable(columns).keys()];
   const parents = unique(keys.map(({ parent }) => parent));
+  const drops = keys.map((it) => alter(it.table, [`DROP FOREIGN KEY ${quote(it.name)}`], has(it)));
+  const adds = keys.map((it) => alter(it.table, it.clauses, `NOT ${has(it)}`));
   const orphans = keys.map(orphansOf);
   return {
-    notes: listed(
-      'These columns become bigint:',
-      columns.map(({ fullName, type }) => `${fullName} (${type})`),
-    ),
+    notes: listedColumns('These columns become bigint:', columns),
     tables,
     locks: [
       ...tables.map((table) => `${quote(table)} WRITE`),
@@ -92,21 +78,13 @@ export function retype(move: Move, { columns, body, changes, triggers }: Retypin
     checks: orphans,
     rehearsal: rehearse(changes, keys, triggers),
     body: [
-      {
-        title: 'Drop the foreign keys.',
-        groups: keys.map((it) =>
-          apply(alter(it.table, [`DROP FOREIGN KEY ${quote(it.name)}`], exists(it))),
-        ),
-      },
+      paragraph('Drop the foreign keys.', drops),
       ...body,
       {
         title: 'If the script stopped, the app may have written while the foreign keys were gone.',
         groups: keys.length > 0 ? [...orphans.map((query) => check(query, GOING_ON)), STOP] : [],
       },
-      {
-        title: 'Add the foreign keys again.',
-        groups: keys.map((key) => apply(alter(key.table, key.clauses, `NOT ${exists(key)}`))),
-      },
+      paragraph('Add the foreign keys again.', adds),
     ],
   };
 }
@@ -116,7 +94,8 @@ function aliasOf(parent: string): string {
   return quote(`parent ${parent}`);
 }
 
-function exists({ table, name }: ForeignKey): string {
+/** A condition: the table has this foreign key. */
+function has({ table, name }: ForeignKey): string {
   const values = { table_name: table, constraint_name: name, constraint_type: 'FOREIGN KEY' };
   return inCatalogue('table_constraints', values);
 }
@@ -135,12 +114,13 @@ function orphansOf({ table, parent, pairs }: ForeignKey): string {
   );
 }
 
+/** The clauses of ALTER TABLE that add the foreign key again. */
 function restore({ definitions }: Move, { table, name, pairs }: ForeignKey): string[] {
   const entries = definitions.get(table)!;
   const definition = entries.find((it) => it.startsWith(`CONSTRAINT ${quote(name)} FOREIGN KEY`));
   const columns = ` (${pairs.map(({ own }) => quote(own!.name)).join(',')})`;
-  // The server would replace an index that it once made for the key, under another name. A renamed
-  // index counts as the user's own, and stays.
+  // If the server once made an index for this key, it would replace it with one of another name.
+  // An index that was renamed, even to its own name, counts as the user's, and stays.
   const renames = entries
     .filter((entry) => entry.startsWith('KEY ') && entry.endsWith(columns))
     .map((entry) => entry.slice('KEY '.length, -columns.length))

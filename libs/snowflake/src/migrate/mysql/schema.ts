@@ -1,6 +1,6 @@
 // Reads the columns and foreign keys of the URL's database.
 import type { TableColumn } from '../columns.js';
-import type { MoveOf, Query } from '../request.js';
+import { listOf, type MoveOf, type Query } from '../request.js';
 import { isOwnTable } from './own-tables.js';
 import { quote } from './quote.js';
 
@@ -46,7 +46,7 @@ type KeyPart = Record<'name' | 'position' | 'table' | 'own' | 'target', string> 
 };
 
 export async function readSchema(query: Query): Promise<Pick<Move, 'all' | 'foreignKeys'>> {
-  const views = new Set((await query<{ name: string }>(VIEWS)).map(({ name }) => name));
+  const views = new Set(await listOf(query, VIEWS));
   const all = (await query<Column>(COLUMNS))
     .filter(({ rawTable }) => !views.has(rawTable) && !isOwnTable(rawTable))
     .map(complete);
@@ -92,12 +92,4 @@ export async function definitionsOf(query: Query, table: string): Promise<string
   const [row] = await query<{ 'Create Table': string }>(`SHOW CREATE TABLE ${quote(table)}`);
   const text = row['Create Table'].replace(/^CREATE TABLE (`[^`]*`)+/, '');
   return [...text.matchAll(ENTRY)].map(([, entry]) => entry.replace(/,$/, ''));
-}
-
-/** TypeORM's materialized-path trees keep the keys of a row's ancestors in `mpath`, as "a.b.c.". */
-export function treePathsOf({ all, moved }: Move): Column[] {
-  const parents = moved.filter(({ table, refersTo }) => refersTo.some((it) => it.table === table));
-  return all.filter(
-    ({ table, name }) => name === 'mpath' && parents.some((it) => it.table === table),
-  );
 }

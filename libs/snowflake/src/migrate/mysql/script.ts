@@ -2,8 +2,9 @@
 // a script that stopped goes on when it is run again.
 import { createHash } from 'node:crypto';
 import { deflateSync, inflateSync } from 'node:zlib';
-import type { Plan, Query } from '../request.js';
-import { comment, oneLine } from '../text.js';
+import { listOf, type Plan, type Query } from '../request.js';
+import { planOf } from '../script.js';
+import { comment } from '../text.js';
 import { ANY_COPY, COPY, JOURNAL } from './own-tables.js';
 import { inCatalogue, literal, quote } from './quote.js';
 import {
@@ -36,7 +37,7 @@ export interface Work {
   body: Paragraph[];
 }
 
-/** All that a script is printed from. */
+/** All that a script is printed from. The journal keeps it, so that it can be printed again. */
 export interface Draft {
   command: string;
   head: string[];
@@ -54,7 +55,7 @@ export interface MysqlPlan extends Plan {
 const HAS_JOURNAL = inCatalogue('tables', { table_name: JOURNAL });
 
 const SETTINGS = {
-  // A copy of a table keeps an ID of 0 and odd dates, and fails if it would cut a value.
+  // When ALTER TABLE copies the rows, it must keep an ID of 0 and odd dates, and never cut a value.
   sql_mode: "'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES,NO_ENGINE_SUBSTITUTION'",
   character_set_client: "'utf8mb4'",
   character_set_results: "'utf8mb4'",
@@ -73,7 +74,7 @@ export const USE_OWN_SETTINGS = setEach((name, value) => `${name} = ${value}`);
 /** The name of a lock. If the client is killed, the server holds it until the statement ends. */
 const RUNNING = "concat('snowflake-id migrate ', crc32(database()))";
 
-/** It finds the copies that another script left, too. The first name only keeps the list from being empty. */
+/** Also drops the copies that another script left. The first name only keeps the list from being empty. */
 const DROP_COPIES = [
   `SET @sql = if(@ok, concat_ws(', ', 'DROP TABLE IF EXISTS ${COPY}', (SELECT group_concat(table_name)
   FROM information_schema.tables WHERE table_schema = database() AND table_name REGEXP '${ANY_COPY}')), 'DO 0')`,
@@ -82,7 +83,7 @@ const DROP_COPIES = [
 ];
 
 export async function unfinishedDraft(query: Query): Promise<Draft | undefined> {
-  const [{ found }] = await query<{ found: string }>(`SELECT ${HAS_JOURNAL} AS found`);
+  const [found] = await listOf(query, `SELECT ${HAS_JOURNAL}`);
   if (!Number(found)) return undefined;
   const [row] = await query<{ draft: string }>(`SELECT draft FROM ${JOURNAL}`);
   return row && JSON.parse(inflateSync(Buffer.from(row.draft, 'base64')).toString());
@@ -95,9 +96,8 @@ export function print(draft: Draft): MysqlPlan {
     [comment(title), ...groups.map(forClient)].join('\n'),
   );
   return {
-    sql: [[command, ...head, ...warnings].map(comment).join('\n'), ...texts].join('\n\n'),
+    ...planOf([command, ...head], warnings, `\n\n${texts.join('\n\n')}`),
     statements: paragraphs.flatMap(({ groups }) => groups.flat()),
-    warnings: warnings.filter((line) => line !== '').map(oneLine),
   };
 }
 
@@ -176,7 +176,7 @@ function mayRun({ schema }: Draft, id: string): string[][] {
   ];
 }
 
-/** The client would end a trigger at the first semicolon in its body. */
+/** Prints a group of statements. A trigger needs another delimiter, as its body has semicolons. */
 function forClient([first, ...rest]: string[]): string {
   const others = rest.length > 0 ? `\n${rest.join('; ')};` : '';
   if (!first.startsWith('CREATE DEFINER')) return `${first};${others}`;

@@ -1,19 +1,10 @@
 // MySQL has IF and SIGNAL only inside a stored routine. These stand in for them in a plain script.
-import { literal, quote } from './quote.js';
+import { literal } from './quote.js';
 
 /** A comment, and statements in groups that are printed together. */
 export interface Paragraph {
   title: string;
   groups: string[][];
-}
-
-/** A statement that changes one table. The rehearsal runs it on a copy first. */
-export interface Change {
-  table: string;
-  /** `target` is the quoted name of the table, or of its copy. */
-  sql(target: string): string;
-  /** It holds until the change is made, so a script that goes on does not repeat the change. */
-  condition?: string;
 }
 
 /** A condition: the script stopped earlier, and goes on now. */
@@ -22,21 +13,13 @@ export const FIRST_RUN = '@unfinished IS NULL';
 
 export const EXECUTE = ['PREPARE step FROM @sql', 'EXECUTE step'];
 
-/** The client's `source` command goes on after an error. The script must not. */
+/** The client's `source` command goes on after an error, so `@ok` records whether there was one. */
 export const NOTE_FAILURE = 'SET @ok = @ok AND row_count() >= 0';
 
 /** Runs a statement if nothing has failed, and the condition holds. */
 export function guarded(statement: string, condition?: string): string[] {
   const test = condition ? `@ok AND ${condition},\n  ` : '@ok, ';
   return [`SET @sql = if(${test}${literal(statement, '"')}, 'DO 0')`, ...EXECUTE, NOTE_FAILURE];
-}
-
-export function alter(table: string, clauses: string[], condition?: string): Change {
-  return { table, condition, sql: (target) => `ALTER TABLE ${target} ${clauses.join(',\n    ')}` };
-}
-
-export function apply({ table, sql, condition }: Change): string[] {
-  return guarded(sql(quote(table)), condition);
 }
 
 /** Adds the text that a query finds to the problems that `STOP` shows. */

@@ -1,16 +1,16 @@
-import { createHash } from 'node:crypto';
 import { CLOCK_MARGIN_MS } from '../../lease/safeguards.js';
 import { firstIdAt } from '../backdate.js';
 import { aheadOfNewIds, refuse } from '../refusals.js';
-import { listed } from '../text.js';
+import { treePathsOf } from '../rekey.js';
+import { listedColumns } from '../text.js';
 import { NOW_MS } from './backdate.js';
+import { alter, type Change, paragraph } from './changes.js';
 import { obstaclesTo } from './obstacles.js';
 import { inCatalogue, literal, quote } from './quote.js';
 import { rehearse } from './rehearsal.js';
 import { keyAttributesOf, modify } from './retype.js';
-import { type Column, type Move, treePathsOf } from './schema.js';
+import type { Column, Move } from './schema.js';
 import type { Work } from './script.js';
-import { alter, apply, type Change } from './statements.js';
 import { isNarrow } from './widen.js';
 
 const NO_INSERTS = [
@@ -19,7 +19,8 @@ const NO_INSERTS = [
   '',
 ];
 
-const MAX_NAME_LENGTH = 64;
+const LONGER_PATHS =
+  'Each level of a tree will take 20 characters of its path. See that these are long enough:';
 
 /**
  * Removes AUTO_INCREMENT, or a default, from each key. The counter jumps past the highest ID, so
@@ -34,22 +35,13 @@ export async function switchToGenerator(move: Move): Promise<Work> {
   ]);
   const changes = pending.map((key) => leaveToApp(move, key));
   return {
-    notes: listed(
-      'The database stops making these keys:',
-      pending.map((key) => key.fullName),
-    ),
-    warnings: [
-      ...NO_INSERTS,
-      ...listed(
-        'Each level of a tree will take 20 characters of its path. See that these are long enough:',
-        treePathsOf(move).map(({ fullName, type }) => `${fullName} (${type})`),
-      ),
-    ],
+    notes: listedColumns('The database stops making these keys:', pending),
+    warnings: [...NO_INSERTS, ...listedColumns(LONGER_PATHS, treePathsOf(move))],
     tables: pending.map((key) => key.table),
     locks: [],
     checks: keys.map((key) => aheadOfGenerator(move, key)),
     rehearsal: rehearse(changes.map(([usual]) => usual)),
-    body: [{ title: 'Leave the keys to the app.', groups: changes.flat().map(apply) }],
+    body: [paragraph('Leave the keys to the app.', changes.flat())],
   };
 }
 
@@ -67,7 +59,8 @@ function leaveToApp(move: Move, key: Column): Change[] {
     const checked = plain.includes(' CHECK (') ? plain : `${plain} ${notZero}`;
     return [alter(table, [checked], `NOT ${hasZero}`), alter(table, [plain], hasZero)];
   }
-  const constraint_name = checkNameOf(table);
+  // A name has 64 characters at most.
+  const constraint_name = `${table.slice(0, 55)}_id_not_0`;
   const add = `ADD CONSTRAINT ${quote(constraint_name)} ${notZero}`;
   const isPending = `NOT ${inCatalogue('table_constraints', { table_name: table, constraint_name })}`;
   return [
@@ -77,13 +70,7 @@ function leaveToApp(move: Move, key: Column): Change[] {
   ];
 }
 
-function checkNameOf(table: string): string {
-  const name = `${table}_id_not_0`;
-  if (name.length <= MAX_NAME_LENGTH) return name;
-  return `${createHash('sha1').update(table).digest('hex')}_id_not_0`;
-}
-
-/** A generator with this layout may be at work already, with its clock ahead by the margin. */
+/** A query for a key above new IDs. It allows for a generator that already runs, with a fast clock. */
 function aheadOfGenerator({ request }: Move, { table, name, fullName }: Column): string {
   const limit = firstIdAt(request.layout, `${NOW_MS} + ${CLOCK_MARGIN_MS}`, 'SIGNED');
   const [before, after] = aheadOfNewIds(fullName, '\0').split('\0');

@@ -3,7 +3,7 @@ import { quote } from './quote.js';
 import type { Column } from './schema.js';
 import { asText } from './statements.js';
 
-/** TypeORM stores a plain `string` property as varchar(255), so keys and references are often that. */
+/** TypeORM stores a plain `string` property as varchar(255), so many UUIDs are in such columns. */
 export function canHoldUuid({ isUuid, baseType }: Column): boolean {
   return isUuid || baseType === 'char' || baseType === 'varchar';
 }
@@ -12,7 +12,7 @@ export function bytesOf(column: Column): string {
   return isBinary(column) ? nameOf(column) : `unhex(${digitsOf(column)})`;
 }
 
-/** A condition. It is false once `rekey` has written an ID's digits into the column. */
+/** A condition: the value is a UUID. It is false once `rekey` has written an ID's digits there. */
 export function holdsUuid(column: Column): string {
   const name = nameOf(column);
   return isBinary(column)
@@ -24,6 +24,11 @@ export function holdsUuid(column: Column): string {
 export function roomyTypeOf(column: Column): string | undefined {
   if (isBinary(column)) return 'varbinary(19)';
   return column.baseType === 'uuid' ? 'char(36)' : undefined;
+}
+
+/** SQL for the column's value as a message shows it. */
+export function shown(column: Column): string {
+  return isBinary(column) ? `hex(${nameOf(column)})` : nameOf(column);
 }
 
 function digitsOf(column: Column): string {

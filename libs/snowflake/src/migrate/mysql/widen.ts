@@ -1,16 +1,17 @@
 import { byTable } from '../columns.js';
 import { refuse } from '../refusals.js';
+import { listOf } from '../request.js';
+import { alter, paragraph } from './changes.js';
 import { obstaclesTo } from './obstacles.js';
 import { quote } from './quote.js';
 import { missingRights } from './rights.js';
 import { attributesOf, isPending, modify, retype } from './retype.js';
 import type { Column, Move } from './schema.js';
 import type { Work } from './script.js';
-import { alter, apply } from './statements.js';
 
 /** Such as MyISAM and MEMORY tables. They have no foreign keys. */
 const WITHOUT_TRANSACTIONS = `
-SELECT table_name AS name FROM information_schema.tables WHERE table_schema = database()
+SELECT table_name FROM information_schema.tables WHERE table_schema = database()
   AND engine IN (SELECT engine FROM information_schema.engines WHERE transactions = 'NO')`;
 
 export function isInteger({ baseType }: Column): boolean {
@@ -38,16 +39,16 @@ export async function widen(move: Move): Promise<Work | undefined> {
   });
 
   // With GTIDs, a lock on such a table makes the server refuse the write to the script's journal.
-  const unlocked = (await move.query<{ name: string }>(WITHOUT_TRANSACTIONS)).map((it) => it.name);
-  const early = changes.filter(({ table }) => !unlocked.includes(table)).map(apply);
-  const late = changes.filter(({ table }) => unlocked.includes(table)).map(apply);
-  const body = [{ title: 'Widen the columns.', groups: early }];
+  const unlocked = await listOf(move.query, WITHOUT_TRANSACTIONS);
+  const late = changes.filter(({ table }) => unlocked.includes(table));
+  const early = changes.filter((change) => !late.includes(change));
+  const body = [paragraph('Widen the columns.', early)];
   const work = retype(move, { columns: changed, body, changes });
   if (late.length === 0) return work;
-  const title = 'Widen the tables that have no transactions, and need no lock.';
+  const unlock = { title: 'The other tables need no lock.', groups: [['UNLOCK TABLES']] };
   return {
     ...work,
-    locks: work.locks.filter((lock) => !unlocked.some((table) => lock === `${quote(table)} WRITE`)),
-    body: [...work.body, { title, groups: [['UNLOCK TABLES'], ...late] }],
+    locks: work.locks.filter((lock) => !late.some(({ table }) => lock === `${quote(table)} WRITE`)),
+    body: [...work.body, unlock, paragraph('Widen the tables that have no transactions.', late)],
   };
 }

@@ -2,8 +2,11 @@
 // column may refer to any of them.
 import type { Layout } from '../../id/layout.js';
 import { literal } from '../../stores/postgres/statements.js';
-import { firstIdAt, GAP_MS, TOO_FEW_IDS } from '../backdate.js';
-import type { RowTimes } from './row-times.js';
+import { firstIdAt, GAP_MS, timeColumnsOf, type TimeNotes, TOO_FEW_IDS } from '../backdate.js';
+import { invalidOption } from '../refusals.js';
+import { listOf } from '../request.js';
+import type { Move } from './columns.js';
+import { partsOf, pickColumn } from './names.js';
 import { paragraph } from './text.js';
 
 export const NEW_IDS = 'pg_temp.snowflake_new_ids';
@@ -19,9 +22,40 @@ BEGIN
 EXCEPTION WHEN invalid_parameter_value THEN NULL;
 END;`;
 
-/** The list is stored in order of time. Most tables are too, so look-ups read it front to back. */
-export function backdate(layout: Layout, { selects, zone }: RowTimes): string[] {
+const TIME_TYPES = {
+  withZone: 'timestamp with time zone',
+  withoutZone: ['timestamp without time zone', 'date'],
+};
+
+export async function backdate(move: Move): Promise<TimeNotes & { paragraphs: string[] }> {
+  const { layout, timeColumn, timeZone } = move.request;
+  const rawName = timeColumn === undefined ? '' : (await partsOf(move.query, timeColumn)).join('.');
+  const { times, note, warnings } = timeColumnsOf(
+    move,
+    (columns, typed) => pickColumn(columns, rawName, typed),
+    TIME_TYPES,
+  );
+  const selects = move.keys.map(
+    ({ name, table }, at) =>
+      `SELECT ${name}::uuid AS old, ${times[at]?.name ?? 'NULL'}::timestamptz AS made_at FROM ${table}`,
+  );
   const ids = backdatedIds(layout, selects.join('\n    UNION ALL '));
+  const zone = timeZone === undefined ? 'UTC' : await findZone(move, timeZone);
+  return { note, warnings, paragraphs: storeIds(ids, zone) };
+}
+
+/** Only names are taken: as a zone, Postgres reads "+02:00" as two hours west of Greenwich. */
+async function findZone({ query }: Move, name: string): Promise<string> {
+  const text = 'SELECT name FROM pg_timezone_names WHERE lower(name) = lower($1)';
+  const [zone] = await listOf(query, text, [name.trim()]);
+  if (zone) return zone;
+  throw invalidOption(
+    `Postgres has no time zone named "${name}". Give a name such as UTC or Europe/Berlin, not an offset.`,
+  );
+}
+
+/** The list is stored in order of time. Most tables are too, so look-ups read it front to back. */
+function storeIds(ids: string, zone: string): string[] {
   return [
     KEEP_IN_MEMORY,
     ...paragraph(

@@ -1,5 +1,5 @@
 import type { TableColumn } from '../columns.js';
-import type { Query } from '../request.js';
+import type { MoveOf, Query } from '../request.js';
 
 export interface Column extends TableColumn {
   tableOid: number;
@@ -13,6 +13,8 @@ export interface Column extends TableColumn {
   obstacle: string | null;
   relatives: this[];
 }
+
+export type Move = MoveOf<Column>;
 
 const COLUMNS = `
 SELECT attrelid AS "tableOid", attnum AS number, attrelid::regclass::text AS table,

@@ -1,5 +1,4 @@
 // For each kind of object, a query in which Postgres prints how to drop it and make it again.
-import type { Kind } from './dependents.js';
 import { setOwner } from './owner.js';
 import { VIEW, VIEW_DEFAULT } from './view-definitions.js';
 
@@ -20,7 +19,7 @@ export interface Definition {
   refresh?: string | null;
 }
 
-/** An index, or a constraint that has one. A partition's own is attached, so it keeps its name. */
+/** An index, or a constraint with one. A partition's index is made and attached, to keep its name. */
 function indexes(address: 'indexrelid' | 'k.oid'): string {
   return `
 SELECT ${address} AS oid, ARRAY[indrelid] AS tables,
@@ -55,7 +54,7 @@ LEFT JOIN pg_constraint k ON conindid = indexrelid AND contype IN ('p', 'u', 'x'
 WHERE ${address} = ANY ($1)`;
 }
 
-/** A partition's copy with a name of its own is made first, and the parent's then adopts it. */
+/** If a partition's foreign key has its own name, it is made first. The parent's key then adopts it. */
 const FOREIGN_KEY = `
 SELECT k.oid, ARRAY[conrelid, confrelid] AS tables,
   CASE WHEN conparentid = 0 THEN
@@ -73,8 +72,8 @@ SELECT k.oid, ARRAY[conrelid, confrelid] AS tables,
 FROM pg_constraint k WHERE k.oid = ANY ($1)`;
 
 /**
- * Postgres 18 gives NOT NULL constraints names. If a child table's differs from its parent's, a
- * change of type renames it or fails. An identity column cannot be without one, so it is left.
+ * Postgres 18 names NOT NULL constraints. If a child table has another name for one than its parent,
+ * a change of type renames it or fails. An identity column must keep its constraint, so it is skipped.
  */
 const NOT_NULL = `
 SELECT k.oid, ARRAY[conrelid] AS tables, drop, coalesce(statements, '{}') AS create
@@ -137,7 +136,7 @@ SELECT oid, ARRAY[stxrelid] AS tables, 'DROP STATISTICS ' || name AS drop,
 FROM pg_statistic_ext, format('%s.%I', stxnamespace::regnamespace, stxname) AS name
 WHERE oid = ANY ($1)`;
 
-/** Only an entry with a column list or a row filter depends on columns. Postgres 15 added those. */
+/** A publication depends on columns only through a column list or a row filter, from Postgres 15. */
 const PUBLICATION = `
 SELECT r.oid, ARRAY[prrelid] AS tables,
   format('ALTER PUBLICATION %I DROP TABLE ONLY %s', pubname, prrelid::regclass) AS drop,
@@ -148,7 +147,9 @@ SELECT r.oid, ARRAY[prrelid] AS tables,
     ' WHERE (' || pg_get_expr(prqual, prrelid) || ')')] AS create
 FROM pg_publication_rel r JOIN pg_publication p ON p.oid = prpubid WHERE r.oid = ANY ($1)`;
 
-export const DEFINITIONS: Record<Kind, string> = {
+export type Kind = keyof typeof DEFINITIONS;
+
+export const DEFINITIONS = {
   notNull: NOT_NULL,
   index: indexes('indexrelid'),
   key: indexes('k.oid'),

@@ -2,24 +2,12 @@
 // An object of a kind that is not known here is refused, so nothing is dropped unnoticed.
 import type { Query } from '../request.js';
 import type { Column } from './columns.js';
-
-export type Kind =
-  | 'notNull'
-  | 'index'
-  | 'key'
-  | 'foreignKey'
-  | 'view'
-  | 'viewDefault'
-  | 'trigger'
-  | 'rule'
-  | 'policy'
-  | 'statistics'
-  | 'publication';
+import type { Kind } from './definitions.js';
 
 export interface Dependent {
   classOid: number;
   oid: number;
-  /** Postgres carries over a `check` and whatever is `kept`. Null is an unknown kind. */
+  /** Postgres itself carries over a `check` and whatever is `kept`. Null is an unknown kind. */
   kind: Kind | 'check' | 'kept' | null;
   /** Such as "view public.totals". */
   description: string;
@@ -28,13 +16,13 @@ export interface Dependent {
 }
 
 interface Edge extends Dependent {
-  /** The place in the list that was asked about, from 1. */
+  /** What it depends on, as a place in the query's list of objects, from 1. */
   source: number;
 }
 
 const PG_CLASS = 1259;
 
-/** Each address in $1, $2 and $3, with its internal parts, such as a view's row type. */
+/** The objects in $1 to $3, as pg_depend names them, with internal parts such as a view's row type. */
 export const WITH_PARTS = `
 WITH RECURSIVE part (source, classid, objid, objsubid) AS (
   SELECT source::integer, classid, objid, objsubid

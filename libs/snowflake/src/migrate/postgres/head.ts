@@ -1,6 +1,6 @@
 // The comment at the top of a script: what a reviewer needs to know before running it.
 import { listed } from '../text.js';
-import type { Move } from './move.js';
+import type { Move } from './columns.js';
 import type { Work } from './script.js';
 
 /** The tables in $1 with their partitions and children, which a lock takes too. */

@@ -11,12 +11,12 @@ import { seeingAllRows } from './row-security.js';
 
 const PRESENT = `SELECT ${INSTALLED_LAYOUT} AS layout, ${unixMsOf('clock_timestamp()')} AS now`;
 
-/** A policy may fail without the app's settings. */
+/** A table with row security is not read, since its policy may fail without the app's settings. */
 const MAY_READ = `
 SELECT has_column_privilege($1::oid, $2::smallint, 'SELECT') AND NOT row_security_active($1) AS "mayRead"`;
 
 /**
- * Refuses such keys, as far as the planner's role may read them. It returns the same check for the
+ * Refuses a key that is ahead, if the planner's role may read it. It returns the same check for the
  * script, which sees every row.
  */
 export async function checkHighestIds(query: Query, keys: Column[]): Promise<string[]> {

@@ -18,7 +18,7 @@ DECLARE
 BEGIN
   LOOP
     BEGIN
-      -- Autovacuum gives way only to a longer wait. This lock waits for it, and stops no query.
+      -- Autovacuum gives way only after a longer wait than one attempt. This lock waits that long, and stops no query.
       PERFORM set_config('lock_timeout', patience, true);
       EXECUTE ${literal(`LOCK TABLE ${tables.join(', ')} IN SHARE UPDATE EXCLUSIVE MODE`)};
       attempt_ends_at := clock_timestamp() + interval '${ATTEMPT_MS} milliseconds';

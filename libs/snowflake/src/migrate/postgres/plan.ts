@@ -3,14 +3,13 @@ import { unique, withReferences } from '../columns.js';
 import { keyOf } from '../keys.js';
 import { invalidName, refuse } from '../refusals.js';
 import type { Plan, Query, Request } from '../request.js';
-import { planOf } from '../script.js';
+import { commandOf, nothingToDo, planOf } from '../script.js';
 import { searchCode } from '../stored-code/search.js';
 import { sharedWarnings } from '../warnings.js';
-import { SETTINGS } from './catalogue.js';
-import { type Column, readColumns } from './columns.js';
+import { SETTINGS } from './settings.js';
+import { type Column, readColumns, type Move } from './columns.js';
 import { plpgsqlCheckHint } from './function-checks.js';
 import { head } from './head.js';
-import type { Move } from './move.js';
 import { findColumn, findTable, pickColumn, QUOTING } from './names.js';
 import { rekey, UUID_TYPES } from './rekey.js';
 import { frame } from './script.js';
@@ -43,8 +42,9 @@ export async function planMigration(query: Query, request: Request): Promise<Pla
       ...(work ? [...work.warnings, ...(await subscriberWarnings(move))] : []),
       ...(work?.rewritten.length ? await plpgsqlCheckHint(query) : []),
     ];
-    const script = work && { head: await head(move, work), statements: await frame(query, work) };
-    return planOf(move, script, warnings);
+    if (!work) return nothingToDo(request.step, warnings);
+    const lines = [commandOf(move), ...(await head(move, work))];
+    return planOf(lines, warnings, `\n${await frame(query, work)}`);
   } finally {
     await query('ROLLBACK');
   }

@@ -2,11 +2,10 @@
 // all that depends on the columns, changes them, and makes it all again.
 import { unique } from '../columns.js';
 import { refuse } from '../refusals.js';
-import type { Query } from '../request.js';
-import type { Column } from './columns.js';
+import { listOf, type Query } from '../request.js';
+import type { Column, Move } from './columns.js';
 import { type Definition, DEFINITIONS } from './definitions.js';
 import { addressesOf, type Dependent, dependentsOf, isRebuilt, WITH_PARTS } from './dependents.js';
-import type { Move } from './move.js';
 import { withOwnerOf } from './owner.js';
 import { rehearse } from './rehearse.js';
 
@@ -24,14 +23,14 @@ const COMMENTS = `${WITH_PARTS}
 SELECT DISTINCT format('COMMENT ON %s %s IS %L',
   CASE WHEN d.objsubid > 0 THEN 'COLUMN' WHEN type = 'table constraint' THEN 'CONSTRAINT'
     WHEN type = 'statistics object' THEN 'STATISTICS' ELSE upper(type) END,
-  identity, description) AS statement
+  identity, description)
 FROM part JOIN pg_description d ON (classoid, objoid) = (classid, objid),
   pg_identify_object(classoid, objoid, d.objsubid)
 ORDER BY 1`;
 
 /** A column whose type is a table's whole row keeps Postgres from rewriting that table. */
 const STORED_ROWS = `
-SELECT format('%s.%I stores whole rows of %s.', attrelid::regclass, attname, typrelid::regclass) AS reason
+SELECT format('%s.%I stores whole rows of %s.', attrelid::regclass, attname, typrelid::regclass)
 FROM pg_type t JOIN pg_attribute ON atttypid IN (t.oid, typarray) JOIN pg_class c ON c.oid = attrelid
 WHERE typrelid = ANY ($1) AND relkind NOT IN ('v', 'm')`;
 
@@ -46,12 +45,11 @@ export async function planRebuild(
   const dependents = await dependentsOf(query, changed);
   const rebuilt = dependents.filter(isRebuilt);
   const definitions = await definitionsOf(query, rebuilt, keys[0].table);
-  const storedRows = await query<{ reason: string }>(STORED_ROWS, [tables]);
 
   refuse([
     ...otherReasons,
     ...changed.flatMap(({ fullName, obstacle }) => (obstacle ? `${fullName} ${obstacle}.` : [])),
-    ...storedRows.map(({ reason }) => reason),
+    ...(await listOf(query, STORED_ROWS, [tables])),
     ...dependents
       .filter((object) => object.kind === null || (object.isTied && isRebuilt(object)))
       .map(
@@ -67,14 +65,14 @@ export async function planRebuild(
 
   // Postgres makes a check again by itself, but forgets the comment on a partition's copy.
   const commented = dependents.filter(({ kind }) => kind !== 'kept');
-  const comments = await query<{ statement: string }>(COMMENTS, addressesOf(commented));
+  const comments = await listOf(query, COMMENTS, addressesOf(commented));
   return {
     relations: unique([...tables, ...definitions.flatMap((it) => it.tables)]),
     viewLocks: definitions.flatMap(({ lock }) => lock ?? []).toReversed(),
     drops: definitions.flatMap(({ drop }) => drop ?? []).toReversed(),
     creates: [
       ...definitions.flatMap(({ create }) => create.filter((statement) => statement !== null)),
-      ...comments.map(({ statement }) => statement),
+      ...comments,
     ],
     refreshes: definitions.flatMap(({ refresh }) => refresh ?? []),
   };

@@ -5,9 +5,8 @@ import { byTable } from '../columns.js';
 import type { Query } from '../request.js';
 import { signsOf } from '../stored-code/signs.js';
 import { UnfitColumns } from '../stored-code/unfit-columns.js';
-import { newTypeOf } from './columns.js';
+import { newTypeOf, type Move } from './columns.js';
 import { addressesOf, type Dependent } from './dependents.js';
-import type { Move } from './move.js';
 
 /** A common table expression that takes the place of a table or a view. */
 interface StandIn {
@@ -79,7 +78,7 @@ function remedyFor(select: string, unfit: UnfitColumns): string {
 
 function withStandIns(select: string, standIns: StandIn[]): string {
   let [list, rest] = ['', `probe AS (${select}) SELECT`];
-  // Backwards, since a view's stand-in can bring in the names of earlier ones.
+  // This goes backwards, since a view's stand-in can use tables and views that came before it.
   for (const standIn of standIns.toReversed()) {
     rest = list + rest;
     const bareName = standIn.name.replace(/^("([^"]|"")*"|[^.]*)\./, '');
@@ -102,7 +101,7 @@ async function typeErrorOf(query: Query, select: string): Promise<string | undef
     return undefined;
   } catch (error) {
     const { code = '', message } = error as Error & { code?: string };
-    // Other errors come from the stand-ins, which have no row type, key or system columns.
+    // Any other error is the fault of the stand-ins, which have no row type, key or system columns.
     return TYPE_ERRORS.includes(code) && !/\brecord\b/.test(message) ? message : undefined;
   } finally {
     await query('ROLLBACK TO rehearsal');

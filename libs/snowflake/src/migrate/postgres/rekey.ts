@@ -1,16 +1,16 @@
 import { SnowflakeError } from '../../id/error.js';
 import { layoutRecord } from '../../lease/records.js';
 import { literal } from '../../stores/postgres/statements.js';
-import { listed } from '../text.js';
+import { referencesLeftBehind } from '../refusals.js';
+import { legacyKeyOf, reasonsNotToRekey, rekeyNotes, treePathsOf } from '../rekey.js';
+import { listOf } from '../request.js';
 import { backdate, NEW_ID_OF, NEW_IDS } from './backdate.js';
-import { type Column, withRelatives } from './columns.js';
-import type { Move } from './move.js';
+import { type Column, withRelatives, type Move } from './columns.js';
 import { checkNextId, INSTALLED_LAYOUT, NEXT_ID } from './next-id-default.js';
 import { retype } from './retype.js';
-import { rowTimes } from './row-times.js';
 import type { Work } from './script.js';
 import { paragraph } from './text.js';
-import { CREATE_NEW_PATH, DROP_NEW_PATH, newPath, treePathsOf } from './tree-paths.js';
+import { CREATE_NEW_PATH, DROP_NEW_PATH, newPath } from './tree-paths.js';
 
 /** TypeORM stores a plain `string` property as varchar, so keys and references are often text. */
 export const UUID_TYPES = ['uuid', 'text', 'character varying', 'character'];
@@ -18,13 +18,13 @@ export const UUID_TYPES = ['uuid', 'text', 'character varying', 'character'];
 const TALLIES = 'pg_temp.snowflake_tallies';
 
 const SUBSCRIBED = `
-SELECT format('%s is filled by a subscription, so its IDs must come from the publisher.', srrelid::regclass) AS reason
+SELECT format('%s is filled by a subscription, so its IDs must come from the publisher.', srrelid::regclass)
 FROM pg_subscription_rel WHERE srrelid = ANY ($1)`;
 
 /** Replaces each UUID key and its references with backdated IDs. */
 export async function rekey(move: Move): Promise<Work> {
-  const { query, request, keys, moved, all } = move;
-  const times = await rowTimes(move);
+  const { query, keys, moved } = move;
+  const backdating = await backdate(move);
   const checks = [await checkNextId(query, keys), await checkLayout(move)];
   const own = moved.filter((column) => !column.isInherited);
   const paths = treePathsOf(move);
@@ -44,7 +44,7 @@ export async function rekey(move: Move): Promise<Work> {
           ],
     before: [
       ...checks,
-      ...backdate(request.layout, times),
+      ...backdating.paragraphs,
       ...(hasPaths ? [CREATE_NEW_PATH] : []),
       ...paragraph('Count the rows and add up the references, to compare them at the end.', [
         `CREATE TABLE ${TALLIES} AS\n${own.map(tallyBefore).join('\nUNION ALL ')}`,
@@ -63,7 +63,7 @@ export async function rekey(move: Move): Promise<Work> {
         'New rows get new IDs, and old ones can still be found by their UUID.',
         keys.flatMap((key) => [
           `ALTER TABLE ${key.table} ALTER COLUMN ${key.name} SET DEFAULT ${NEXT_ID}`,
-          `ALTER TABLE ${key.table} ADD UNIQUE (${legacyKeyOf(key, all)})`,
+          `ALTER TABLE ${key.table} ADD UNIQUE (${legacyKeyOf(move, key).join(', ')})`,
         ]),
       ),
       ...paragraph(
@@ -80,49 +80,21 @@ DROP FUNCTION ${NEW_ID_OF};
 DROP TABLE ${NEW_IDS}, ${TALLIES}, ${TALLIES}_after;`,
     ],
   });
-  const notes = [
-    ...listed(
-      'These paths of trees get the new IDs too:',
-      paths.map((it) => it.fullName),
-    ),
-    times.note,
-    'Each UUID stays in legacy_id. Stop the app before you run this.',
-    '',
+  const notes = [...work.notes, ...rekeyNotes(move, backdating.note)];
+  return { ...work, notes, warnings: [...work.warnings, ...backdating.warnings] };
+}
+
+async function reasonsToRefuse(move: Move): Promise<string[]> {
+  const { query, keys, moved } = move;
+  const canHoldUuid = ({ baseType }: Column): boolean => UUID_TYPES.includes(baseType);
+  return [
+    ...(await listOf(query, SUBSCRIBED, [moved.map((it) => it.tableOid)])),
+    ...reasonsNotToRekey(move, keys.flatMap(withRelatives), canHoldUuid),
+    ...referencesLeftBehind(moved),
   ];
-  return {
-    ...work,
-    notes: [...work.notes, ...notes],
-    warnings: [...work.warnings, ...times.warnings],
-  };
 }
 
-async function reasonsToRefuse({ query, keys, moved, all }: Move): Promise<string[]> {
-  const isMoved = new Set(moved);
-  const keyColumns = new Set(keys.flatMap(withRelatives));
-  const keyTables = new Set([...keyColumns].map((column) => column.table));
-  const subscribed = await query<{ reason: string }>(SUBSCRIBED, [moved.map((it) => it.tableOid)]);
-  const reasons = subscribed.map(({ reason }) => reason);
-  for (const { table, rawName } of all) {
-    if (rawName === 'legacy_id' && keyTables.has(table)) {
-      reasons.push(`${table} already has a column legacy_id. Rename it.`);
-    }
-  }
-  for (const column of moved) {
-    const { fullName } = column;
-    if (!UUID_TYPES.includes(column.baseType)) {
-      reasons.push(`${fullName} is ${column.type}, and only single UUIDs can be replaced.`);
-    }
-    if (column.default !== null && !keyColumns.has(column)) {
-      reasons.push(`${fullName} has the default ${column.default}. Drop it first.`);
-    }
-    for (const target of column.refersTo.filter((it) => !isMoved.has(it))) {
-      reasons.push(`${fullName} refers to ${target.fullName}. Name ${target.table} too.`);
-    }
-  }
-  return reasons;
-}
-
-/** IDs backdated in one layout could meet those that another makes later. */
+/** If next_id() had another layout than the backdated IDs, it could one day repeat one of them. */
 async function checkLayout({ query, request }: Move): Promise<string> {
   const ours = layoutRecord(request.layout);
   const [{ installed }] = await query<{ installed: string }>(
@@ -137,14 +109,6 @@ async function checkLayout({ query, request }: Move): Promise<string> {
   return `IF ${INSTALLED_LAYOUT} <> ${literal(ours)} THEN
   RAISE '${NEXT_ID} has another layout than this script. Print it again.';
 END IF;`;
-}
-
-/** The primary key, with the UUID in place of the ID. */
-function legacyKeyOf(key: Column, all: Column[]): string {
-  const others = all.filter(
-    (it) => it.table === key.table && it.keyPosition !== null && it !== key,
-  );
-  return ['legacy_id', ...others.map(({ name }) => name)].join(', ');
 }
 
 function tallyBefore({ fullName, table, name }: Column): string {

@@ -1,9 +1,9 @@
 // What `widen` and `rekey` share: the order of the work around the change of types.
 import { byTable, unique } from '../columns.js';
-import { listed } from '../text.js';
-import type { Column } from './columns.js';
+import { listOf } from '../request.js';
+import { listed, listedColumns } from '../text.js';
+import type { Column, Move } from './columns.js';
 import { CHECK_FUNCTIONS, NOTE_BROKEN_FUNCTIONS } from './function-checks.js';
-import type { Move } from './move.js';
 import { planRebuild } from './rebuild.js';
 import { seeingAllRows } from './row-security.js';
 import {
@@ -34,15 +34,16 @@ SELECT oid::regclass::text AS name
 FROM unnest($1::oid[]) WITH ORDINALITY AS given (oid, place) JOIN pg_class USING (oid)
 WHERE relkind IN ('r', 'p') ORDER BY place`;
 
-/** ALTER TYPE writes each table anew. So no trigger fires, and no dead row is left. */
+/** Changing a column's type writes its table anew. So no trigger fires, and no dead row is left. */
 export async function retype(move: Move, retyping: Retyping): Promise<Work> {
   const { query, keys } = move;
   const { changed } = retyping;
   const rebuild = await planRebuild(move, changed, retyping.reasons);
   const relations = unique([...keys.map((key) => key.tableOid), ...rebuild.relations]);
-  const tables = (await query<{ name: string }>(TABLES, [relations])).map(({ name }) => name);
+  const tables = await listOf(query, TABLES, [relations]);
   // A partition or a child table changes with its parent.
   const own = byTable(changed.filter((column) => !column.isInherited));
+  const retyped = move.moved.filter((it) => changed.includes(it) && !it.isInherited);
   const alters = [...own].map(
     ([table, columns]) =>
       `ALTER TABLE ${table}\n  ${columns.flatMap((it) => retyping.clauses(it)).join(',\n  ')}`,
@@ -54,13 +55,7 @@ export async function retype(move: Move, retyping: Retyping): Promise<Work> {
     viewLocks: rebuild.viewLocks,
     rewritten: unique(changed.map((column) => column.tableOid)),
     notes: [
-      ...listed(
-        'These columns become bigint:',
-        [...own.values()]
-          .flat()
-          .filter((it) => move.moved.includes(it))
-          .map(({ fullName, type }) => `${fullName} (${type})`),
-      ),
+      ...listedColumns('These columns become bigint:', retyped),
       ...listed('Materialized views are filled anew, so their rows may change:', rebuild.refreshes),
     ],
     body: [

@@ -37,7 +37,7 @@ export function schemaQuery(tables: string[]): string {
     LEFT JOIN pg_rewrite r ON (r.tableoid, r.oid) = (classid, objid)
     LEFT JOIN pg_policy p ON (p.tableoid, p.oid) = (classid, objid)
     LEFT JOIN pg_statistic_ext s ON (s.tableoid, s.oid) = (classid, objid)
-    -- Postgres makes and names these by itself.
+    -- Leave out the objects that Postgres makes and names by itself.
     WHERE (pg_identify_object(classid, objid, 0)).identity !~ '^pg_toast[.]|^"(RI|PK|Unique)_ConstraintTrigger_|[[]]$'
       AND k.contype IS DISTINCT FROM 'n'
       AND NOT EXISTS (SELECT FROM pg_constraint WHERE oid = k.conparentid AND confrelid <> k.confrelid)

@@ -2,7 +2,7 @@
 // it, and it neither begins nor ends a transaction.
 import { literal } from '../../stores/postgres/statements.js';
 import type { Query } from '../request.js';
-import { SETTINGS } from './catalogue.js';
+import { SETTINGS } from './settings.js';
 import { takeLocks } from './locks.js';
 import { ownerOf } from './owner.js';
 import { schemaQuery } from './schema-query.js';
@@ -44,10 +44,10 @@ IF problem IS NOT NULL THEN
 END IF;`;
 
 const CHECK_INTERVAL = 'client_connection_check_interval';
-/** An odd value, by which the script knows that it set the interval itself. */
+/** An unusual value, by which the script knows that it set the interval itself, and must reset it. */
 const OWN_INTERVAL = '999ms';
 
-/** Postgres reads this setting when a statement starts, so it takes a statement of its own. */
+/** Postgres reads the interval when a statement starts, so an earlier statement has to set it. */
 const WATCH_CLIENT = `
 -- If the client is killed, the server rolls back within a second, and frees the tables.
 DO $watch$ BEGIN

@@ -1,8 +1,8 @@
-// A connection remembers the types of NEW.id and of orders.id%TYPE for as long as the function's
-// row stays the same. So the app's open connections would fail, until they were closed.
+// A connection remembers the types of NEW.id and of orders.id%TYPE until the function's row in
+// pg_proc changes. Unless the script touches that row, the app's open connections would fail.
 import { literal } from '../../stores/postgres/statements.js';
 import { unique } from '../columns.js';
-import type { Query } from '../request.js';
+import { listOf, type Query } from '../request.js';
 import { listed } from '../text.js';
 import type { Column } from './columns.js';
 import { IS_USER_FUNCTION } from './stored-code.js';
@@ -33,9 +33,10 @@ BEGIN
 END;`;
 }
 
-/** Names those that the tables' owner cannot refresh. */
+/** Names the functions that the tables' owner has no right to refresh. */
 export async function staleWarnings(query: Query, changed: Column[]): Promise<string[]> {
-  const found = await query<{ name: string }>(
+  const found = await listOf(
+    query,
     `SELECT DISTINCT name FROM (${staleFunctions(changed)}) AS stale, pg_class c
     WHERE c.oid = ANY ($1) AND NOT (${mayAlter('relowner')})
       AND (strpos(lower(prosrc), lower(relname)) > 0
@@ -45,6 +46,6 @@ export async function staleWarnings(query: Query, changed: Column[]): Promise<st
   );
   return listed(
     'These functions have another owner than the tables. Unless a role that may alter them runs the script, open connections that called them must reconnect:',
-    found.map(({ name }) => name),
+    found,
   );
 }

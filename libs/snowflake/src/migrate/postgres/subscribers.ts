@@ -1,7 +1,7 @@
 // Logical replication carries no change of columns, so subscribers need work of their own.
-import type { Step } from '../request.js';
+import { listOf, type Step } from '../request.js';
 import { listed } from '../text.js';
-import type { Move } from './move.js';
+import type { Move } from './columns.js';
 
 const PUBLICATIONS = `
 SELECT DISTINCT quote_ident(pubname) AS name FROM pg_publication_tables
@@ -16,9 +16,6 @@ const SUBSCRIBERS_NEED: Record<Step, string> = {
 };
 
 export async function subscriberWarnings({ query, request, moved }: Move): Promise<string[]> {
-  const found = await query<{ name: string }>(PUBLICATIONS, [moved.map(({ table }) => table)]);
-  return listed(
-    SUBSCRIBERS_NEED[request.step],
-    found.map(({ name }) => name),
-  );
+  const publications = await listOf(query, PUBLICATIONS, [moved.map(({ table }) => table)]);
+  return listed(SUBSCRIBERS_NEED[request.step], publications);
 }

@@ -1,10 +1,10 @@
 import { literal } from '../../stores/postgres/statements.js';
 import { unique } from '../columns.js';
 import { refuse } from '../refusals.js';
-import { listed } from '../text.js';
-import { type Column, columnAddresses, withRelatives } from './columns.js';
+import { listOf } from '../request.js';
+import { listed, listedColumns } from '../text.js';
+import { type Column, columnAddresses, withRelatives, type Move } from './columns.js';
 import { checkHighestIds } from './highest-ids.js';
-import type { Move } from './move.js';
 import { checkNextId, NEXT_ID } from './next-id-default.js';
 import type { Work } from './script.js';
 import { paragraph } from './text.js';
@@ -41,7 +41,7 @@ LEFT JOIN pg_depend owner ON (classid, objid) = ('pg_class'::regclass, name::reg
 
 /** Range and list partitions were laid out for small numbers, so a new ID may fit none. */
 const PARTITIONED = `
-SELECT format('%s is partitioned by range or list on %I, and new IDs may fit no partition.', attrelid::regclass, attname) AS reason
+SELECT format('%s is partitioned by range or list on %I, and new IDs may fit no partition.', attrelid::regclass, attname)
 FROM unnest($1::oid[], $2::integer[]) AS given (attrelid, attnum) JOIN pg_attribute USING (attrelid, attnum)
 JOIN pg_partitioned_table ON partrelid = attrelid AND attnum = ANY (partattrs) AND partstrat <> 'h'`;
 
@@ -55,7 +55,6 @@ export async function switchToNextId(move: Move): Promise<Work | undefined> {
     unique(switched.flatMap((column) => column.sequence ?? [])),
     ...columnAddresses(switched),
   ]);
-  const partitioned = await query<{ reason: string }>(PARTITIONED, columnAddresses(moved));
   refuse([
     ...moved.filter(isNarrow).map((it) => `${it.fullName} is still ${it.type}. Run widen first.`),
     ...pending.flatMap(reasonsNotToSwitch),
@@ -64,17 +63,14 @@ export async function switchToNextId(move: Move): Promise<Work | undefined> {
       .map(
         (it) => `${it.name} goes with its identity, but ${it.otherUsers.join(' and ')} uses it.`,
       ),
-    ...partitioned.map(({ reason }) => reason),
+    ...(await listOf(query, PARTITIONED, columnAddresses(moved))),
   ]);
   const checks = [await checkNextId(query, pending), ...(await checkHighestIds(query, pending))];
   const isDropped = (it: Sequence): boolean => it.isOwned && it.otherUsers.length === 0;
 
   return {
     notes: [
-      ...listed(
-        `These keys get ${NEXT_ID} as their default:`,
-        pending.map((key) => key.fullName),
-      ),
+      ...listedColumns(`These keys get ${NEXT_ID} as their default:`, pending),
       ...listed(
         'These sequences stay, since something else may use them:',
         sequences.filter((it) => !isDropped(it)).map(({ name }) => name),
@@ -82,14 +78,12 @@ export async function switchToNextId(move: Move): Promise<Work | undefined> {
       'Run this only when every copy of the app reads IDs as strings.',
       '',
     ],
-    warnings: [
-      ...listed(
-        'These keys are not filled by a sequence. If another generator than this library fills them, stop it, or it could make the same ID as next_id():',
-        pending
-          .filter((key) => !key.sequence && !key.default?.startsWith('nextval('))
-          .map((key) => `${key.fullName} (${key.default ?? 'no default'})`),
-      ),
-    ],
+    warnings: listed(
+      'These keys are not filled by a sequence. If another generator than this library fills them, stop it, or it could make the same ID as next_id():',
+      pending
+        .filter((key) => !key.sequence && !key.default?.startsWith('nextval('))
+        .map((key) => `${key.fullName} (${key.default ?? 'no default'})`),
+    ),
     tables: unique(pending.map((key) => key.table)),
     viewLocks: [],
     rewritten: [],

@@ -21,7 +21,7 @@ function embed(statement: string): string {
   if (statement.match(QUOTED)?.some((text) => /[\r\n]/.test(text))) {
     return `EXECUTE ${literal(statement).replaceAll('\n', '\\n').replaceAll('\r', '\\r')};`;
   }
-  // PL/pgSQL reads the block before the settings are pinned, and could misread these two signs.
+  // PL/pgSQL reads the block before the settings are pinned, and could misread \ and ;.
   if (/[\\;]/.test(statement)) return `EXECUTE ${dollarQuoted(statement, 'sql')};`;
   return `${statement};`;
 }

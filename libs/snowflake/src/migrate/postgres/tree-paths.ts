@@ -1,8 +1,7 @@
-// TypeORM's materialized-path trees keep the keys of a row's ancestors in `mpath`, as "a.b.c.".
-// If the UUIDs stayed there, TypeORM would move a branch and leave its paths behind, with no error.
+// Gives the new IDs to the paths that `treePathsOf` finds. If the UUIDs stayed there, TypeORM would
+// move a branch and leave its paths behind, with no error.
 import { NEW_IDS } from './backdate.js';
 import type { Column } from './columns.js';
-import type { Move } from './move.js';
 
 const NEW_PATH_OF = 'pg_temp.snowflake_new_path';
 
@@ -18,18 +17,6 @@ BEGIN
 END $function$;`;
 
 export const DROP_NEW_PATH = `DROP FUNCTION ${NEW_PATH_OF};`;
-
-export function treePathsOf({ moved, all }: Move): Column[] {
-  const trees = new Set(
-    moved
-      .filter(({ table, refersTo }) => refersTo.some((target) => target.table === table))
-      .map(({ table }) => table),
-  );
-  return all.filter(
-    ({ table, rawName, type }) =>
-      trees.has(table) && rawName === 'mpath' && ['character varying', 'text'].includes(type),
-  );
-}
 
 /** The clause of ALTER TABLE that rewrites a path. */
 export function newPath({ name, declaredType }: Column): string {

@@ -1,6 +1,5 @@
 import { listed } from '../text.js';
-import { type Column, columnAddresses, newTypeOf } from './columns.js';
-import type { Move } from './move.js';
+import { type Column, columnAddresses, newTypeOf, type Move } from './columns.js';
 import { retype } from './retype.js';
 import type { Work } from './script.js';
 import { paragraph } from './text.js';
@@ -11,7 +10,7 @@ export function isNarrow({ baseType }: Column): boolean {
   return !['bigint', 'bigint[]'].includes(baseType);
 }
 
-/** Of the sequences that the columns in $1 and $2 own, and of those in $3, the narrow ones. */
+/** The narrow sequences among those that the columns in $1 and $2 own, and those named in $3. */
 const NARROW_SEQUENCES = `
 SELECT seqrelid::regclass::text AS name, seqmax IN (32767, 2147483647) AS "endsWithType"
 FROM pg_sequence WHERE (seqtypid <> 'bigint'::regtype OR seqmax IN (32767, 2147483647))

@@ -93,7 +93,10 @@ function codeWithIds({ moved }: Move, all: Code[]): Set<Code> {
     all.filter(({ kind }) => kind !== 'other'),
     ({ name }) => name,
   );
-  const uses = all.flatMap((user) => codeIn(textOf(user)).map((used) => ({ user, used })));
+  // A trigger on a view uses that view.
+  const uses = all.flatMap((user) =>
+    codeIn([user.text, ...user.tables].join(' ')).map((used) => ({ user, used })),
+  );
   const [usesOf, usesBy] = [groupBy(uses, (it) => it.used), groupBy(uses, (it) => it.user)];
   const reached = new Set(all.filter(readsIds));
   for (const code of reached) {

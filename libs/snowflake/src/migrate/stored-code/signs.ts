@@ -27,7 +27,7 @@ const CUTTING = callsOf('[lr]pad|left|right|mid|substr|substring(_index)?|split_
 const MAKING_JSON = callsOf('jsonb?_(build_)?(object|array)?_?(agg)?|(row_|array_)?to_jsonb?');
 /** These take an `int`, at least in some of their forms. */
 const TAKING_INT = callsOf('pg_(try_)?advisory_\\w+|hashint[24]|int4range');
-const MULTIPLYING = /\b(\w*id|\d+) ?\*(?!\/)|(?<!\/)\* ?(\d+|[\w.]*id)\b/;
+const MULTIPLYING = /\b(\w*id|\d+) *\*(?!\/)|(?<!\/)\* *(\d+|[\w.]*id)\b/;
 /** MySQL compares what these give with a bigint as a floating-point number. */
 const TEXT_FROM_JSON = /->>|\bjson_unquote\b/;
 const ASKING_COUNTER = callsOf('currval|setval|lastval|pg_get_serial_sequence|last_insert_id');

@@ -1,5 +1,3 @@
-export type { Query } from '../request.js';
-
 /**
  * Postgres prints and reads definitions differently under different settings, so the planner and
  * the script both use these. With this search path, every name is printed with its schema.
