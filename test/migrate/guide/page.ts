@@ -70,10 +70,8 @@ export async function follow(heading: string, url: string, edit = (block: string
     for (const command of commands.split('\n').filter(Boolean)) {
       // Each server has a client of its own, which needs the test server's address.
       const [, option, file] = /^mysql (\S+) shop < (\S+)$/.exec(command) ?? [];
-      const { stderr } = await (file
-        ? mysqlClient(url, readFileSync(join(cwd, file), 'utf8'), option)
-        : shell(command, url, cwd));
-      warnings += stderr;
+      if (file) await mysqlClient(url, readFileSync(join(cwd, file), 'utf8'), option);
+      else warnings += (await shell(command, url, cwd)).stderr;
     }
     return warnings;
   } finally {

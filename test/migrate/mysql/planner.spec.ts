@@ -297,7 +297,11 @@ describeEachMysql('the planner', (program) => {
       'CREATE PROCEDURE hidden() DO 0',
       'CREATE USER reader@localhost',
     );
-    await mysqlQuery(url, `GRANT ALL ON ${new URL(url).pathname.slice(1)}.* TO reader@localhost`);
+    const rights = 'SELECT, INSERT, CREATE, ALTER, DROP, LOCK TABLES, REFERENCES, TRIGGER, EXECUTE';
+    await mysqlQuery(
+      url,
+      `GRANT ${rights} ON ${new URL(url).pathname.slice(1)}.* TO reader@localhost`,
+    );
     expect(codeIn(await warningsOf(url.replace('root@', 'reader@'), 'widen'))).toEqual([
       'procedure hidden: this user may not read it',
       expect.stringMatching(/^trigger audits: audit.what \(int/),
