@@ -153,7 +153,7 @@ describeWith('postgresql')('code that is stored in the database', () => {
       CREATE TABLE "Größen" (id serial PRIMARY KEY); CREATE TABLE log ("für" smallint, level int);
       ${plpgsql('code() RETURNS varchar', `SELECT lpad(id::text, 8) FROM "order"; n := 1::int`)}
       ${plpgsql('note() RETURNS void', 'INSERT INTO log ("für") SELECT id FROM "Größen"')}
-      ${plpgsql('sorted() RETURNS void', 'PERFORM FROM log ORDER BY level')}
+      ${plpgsql('sorted() RETURNS void', '\n-- Not by order.\nPERFORM FROM log ORDER BY level')}
       ${plpgsql('built(query text) RETURNS void', 'EXECUTE query INTO n')}`);
     const { warnings } = await plan(url, 'widen', ['"order"', '"Größen"']);
     expect(warnings.slice(0, -1)).toEqual([

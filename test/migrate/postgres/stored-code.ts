@@ -177,7 +177,6 @@ const HARMLESS: Pieces = {
   'a variable with %TYPE': runs('item := NEWEST', 'item PARENT.id%TYPE;'),
   'a variable with %ROWTYPE': runs('SELECT * INTO it FROM PARENT WHERE id = NEWEST', 'it PARENT%ROWTYPE;'),
   'a function of whole rows': [sql('#() RETURNS SETOF PARENT', 'SELECT * FROM PARENT ORDER BY id LIMIT 1'), 'SELECT count(*) FROM #()'],
-  'a function that names the table only in a comment': runs('\n-- PARENT\nitem := NULL', 'item KEY_TYPE;'),
   'a function of another table': [
     `CREATE TABLE #_other (id KEY_TYPE PRIMARY KEY); ${sql('#(wanted KEY_TYPE) RETURNS bigint', 'SELECT count(*) FROM #_other WHERE id = wanted')}`, 'SELECT #(NULL)'],
   'a function that only shares a helper with code that has keys': [
