@@ -36,8 +36,8 @@ const USING_TEXT = anyOf([
   callsOf('concat(_ws)?|format|replace|lower|upper|length|md5|(un)?hex|\\w*uuid\\w*'),
 ]);
 const UUID_VALUE = /\b[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}\b/;
-/** The rows that are copied gain the column `legacy_id`. */
-const COPYING_ROWS = /\b(select\s+|\w+\.)\*(?<=\binsert\b[^;]*)/;
+/** Copied rows gain the column `legacy_id`. The limit keeps a huge statement quick to search. */
+const COPYING_ROWS = /\b(select\s+|\w+\.)\*(?<=\binsert\b[^;]{0,2000})/;
 
 export function signsOf(server: Server, step: Step): Signs {
   if (step === 'rekey') {
