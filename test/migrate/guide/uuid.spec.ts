@@ -4,9 +4,9 @@ import { describeWith } from '../../support/describe-with.js';
 import { SERVERS, useDatabases } from '../../typeorm/databases.js';
 import { psql, schemaOf } from '../postgres/database.js';
 import { blocksOf, follow, rowsOf } from './page.js';
-import { releasesFor, useCopies, withProperties } from './shop.js';
+import { releasesFor, useGuideApp, withProperties } from './shop.js';
 
-const start = useCopies();
+const start = useGuideApp();
 const CREATED_AT = "@CreateDateColumn({ name: 'created_at' }) createdAt!: Date;";
 
 const ROWS = `INSERT INTO orders (id, name, created_at) VALUES
@@ -78,7 +78,9 @@ for (const { program, dialects } of SERVERS) {
       const namesOf = async (where = {}) =>
         (await orders.find({ where, order: { id: 'ASC' } })).map(({ name }) => name);
       expect(await namesOf()).toEqual(['ancient', 'june b', 'june a', 'july', 'future', 'new']);
-      expect(await namesOf({ id: '1' })).toEqual(['ancient']);
+      expect(await namesOf({ id: type === 'postgres' ? '1' : '1000000000001' })).toEqual([
+        'ancient',
+      ]);
       expect(await namesOf({ id: createdBetween('2024-06-01', '2024-07-01') })).toHaveLength(2);
       expect(await namesOf({ legacyId: links[0].uuid })).toEqual([links[0].name]);
       await expect(copy.rename(links[0].uuid, 'by its UUID')).rejects.toThrow(/ID/);

@@ -4,7 +4,7 @@ import type { Request, Step } from '../../../libs/snowflake/src/migrate/request.
 import { run } from '../../cli/run.js';
 import { describeWith } from '../../support/describe-with.js';
 import { query } from '../../support/postgres.js';
-import { asRole, plan, useServer, valuesOf } from './database.js';
+import { asRole, plan, usePostgresSchemas, valuesOf } from './database.js';
 import { TABLES } from './small-shop.js';
 
 const NIL = '00000000-0000-0000-0000-000000000000';
@@ -24,6 +24,9 @@ const REFUSED: [Step, string, string, Partial<Request>?][] = [
   ['widen', 'CREATE INDEX i ON items (order_id); UPDATE pg_index SET indisvalid = false WHERE indexrelid = $$i$$::regclass', 'index public.i is invalid'],
   ['widen', 'ALTER TABLE items DISABLE TRIGGER ALL', 'items_order_id_fkey on table public.items has triggers that are switched off'],
   ['widen', 'CREATE VIEW v AS TABLE orders; GRANT ALL ON v TO app WITH GRANT OPTION; SET ROLE app; GRANT SELECT ON v TO PUBLIC', 'view public.v has a grant from app'],
+  ['widen', 'ALTER TABLE items ADD CONSTRAINT small CHECK (order_id < 2000000000)', 'constraint small on table public.items keeps order_id below'],
+  ['switch', 'ALTER TABLE items ADD CHECK (order_id BETWEEN 1 AND 9000000000)', 'keeps order_id below the new IDs'],
+  ['switch', 'ALTER TABLE orders ADD CHECK (9000000000 > id)', 'keeps id below the new IDs'],
   ['widen', '', 'public.orders.name is text, and only integers', { include: ['orders.name'] }],
   ['widen', '', 'There is no column items.nope', { include: ['items.nope'] }],
   ['widen', '', 'There is no column orders.parentId', { include: ['orders.parentId'] }],
@@ -44,7 +47,7 @@ const REFUSED: [Step, string, string, Partial<Request>?][] = [
   ['rekey', 'REVOKE USAGE ON SCHEMA snowflake_id FROM PUBLIC; CREATE VIEW v AS TABLE orders; GRANT INSERT ON v TO app', 'snowflake_id TO app'],
   ['rekey', `CREATE POLICY p ON items USING (order_id = current_setting('app.order')::uuid)`, 'policy p on table public.items does not fit a bigint (operator does not exist: bigint = uuid)'],
   ['rekey', 'CREATE TABLE t (a uuid); CREATE VIEW v AS SELECT name FROM orders JOIN t ON a = id', 'view public.v does not fit'],
-  ['rekey', 'ALTER TABLE items ALTER order_id SET DEFAULT gen_random_uuid()', 'public.items.order_id has the default'],
+  ['rekey', 'ALTER TABLE items ALTER order_id SET DEFAULT gen_random_uuid()', 'public.items.order_id has a default'],
   ['rekey', 'CREATE TABLE t (id uuid PRIMARY KEY); ALTER TABLE items ADD FOREIGN KEY (order_id) REFERENCES t NOT VALID', 'Name public.t too'],
   ['rekey', `CREATE VIEW v AS SELECT name FROM orders WHERE id::text <> '${NIL}'`, `view public.v holds the UUID ${NIL} as text`],
   ['rekey', `CREATE TABLE t (a varchar CHECK (a NOT IN ('${NIL}', '')))`, 'constraint t_a_check on table public.t holds the UUID', { include: ['t.a'] }],
@@ -53,12 +56,12 @@ const REFUSED: [Step, string, string, Partial<Request>?][] = [
   ['rekey', '', 'public.orders.made has no time zone', { timeColumn: 'made' }],
   ['rekey', '', 'no time zone named "+02:00"', { timeColumn: 'made', timeZone: '+02:00' }],
   ['rekey', '', 'public.orders.name is text, and not a timestamp', { timeColumn: 'name' }],
-  ['rekey', '', 'public.orders has no column "createdat"', { timeColumn: 'createdAt' }],
+  ['rekey', '', 'public.orders has no column createdAt', { timeColumn: 'createdAt' }],
   ['rekey', '', "Give the app's --layout and --epoch", { layout: layouts.safe53 }],
 ];
 
 describeWith('postgresql')('the planner', () => {
-  const { only: database, server, major } = useServer();
+  const { only: database, server, major } = usePostgresSchemas();
   beforeAll(() => query(server().url, 'CREATE ROLE app LOGIN'));
 
   it.each(REFUSED.map(([step, schema, reason, more]) => ({ step, schema, reason, more })))(
@@ -114,6 +117,21 @@ describeWith('postgresql')('the planner', () => {
     );
     const { sql } = await plan(url, 'rekey', ['orders'], { timeColumn });
     expect(sql).toContain(`Each ID gets its time from ${column}.`);
+  });
+
+  it('warns of a table without the time column, and counts its rows as having no time', async () => {
+    const url = await database(`${TABLES.rekey} UPDATE orders SET made = '2024-01-01';
+      CREATE TABLE tags (id uuid PRIMARY KEY); INSERT INTO tags VALUES ('${NIL}')`);
+    const options = { timeColumn: 'made', timeZone: 'UTC' };
+    const { sql, warnings } = await plan(url, 'rekey', ['tags', 'orders'], options);
+    expect(warnings.slice(-2)).toEqual([
+      expect.stringContaining('no column made'),
+      '  public.tags',
+    ]);
+    await query(url, sql);
+    expect(
+      await valuesOf(url, 'SELECT id FROM tags UNION SELECT id FROM orders ORDER BY 1'),
+    ).toEqual(['1', String(layouts.twitter.minIdAt(new Date('2024-01-01')))]);
   });
 
   it('lists the id of a history table, although it is part of its key', async () => {

@@ -1,6 +1,6 @@
 import { expect, it } from '@jest/globals';
 import { describeWith } from '../../support/describe-with.js';
-import { migrate, plan, useServer, valuesOf } from './database.js';
+import { migrate, plan, usePostgresSchemas, valuesOf } from './database.js';
 import { TABLES } from './small-shop.js';
 
 const KEYS = [
@@ -12,7 +12,7 @@ const columnsIn = (warnings: string[]) =>
   warnings.flatMap((line) => /^ {2}public\.(\S+) \(/.exec(line)?.[1].replaceAll('"', '') ?? []);
 
 describeWith('postgresql')('references with no foreign key', () => {
-  const { only: database } = useServer();
+  const { only: database } = usePostgresSchemas();
 
   it.each(KEYS)('are listed by %s in any style of name', async (step, key, type) => {
     // prettier-ignore
@@ -66,13 +66,13 @@ describeWith('postgresql')('references with no foreign key', () => {
     expect(await valuesOf(url, 'TABLE v')).toEqual(['1']);
   });
 
-  it('are named when a view compares them as text, until they are included', async () => {
+  it('are named beside a view that compares them as text, until they are included', async () => {
     const url =
       await database(`CREATE TABLE orders (id varchar PRIMARY KEY); CREATE TABLE t (a varchar);
       CREATE VIEW v AS SELECT count(*) FROM orders JOIN t ON a = id`);
     const warningsWith = async (include: string[]) =>
       (await plan(url, 'rekey', ['orders'], { include })).warnings.join('\n');
-    expect(await warningsWith([])).toContain('view public.v: it uses a key as text');
-    expect(await warningsWith(['t.a'])).not.toContain('view public.v');
+    expect(await warningsWith([])).toMatch(/view public.v: .*public.t.a/);
+    expect(await warningsWith(['t.a'])).not.toContain('public.t.a');
   });
 });

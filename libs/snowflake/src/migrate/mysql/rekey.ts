@@ -1,98 +1,73 @@
 // Each ID's digits are written over its UUID, and then the column becomes `bigint`. Digits and
-// UUIDs can be told apart, so the script can go on from any point.
+// UUIDs can be told apart, so a script that stopped can go on from any point.
 import { createHash } from 'node:crypto';
 import { byTable } from '../columns.js';
 import { refuse } from '../refusals.js';
-import { listed } from '../text.js';
-import { backdate, NEW_IDS, NEW_IDS_COLUMNS } from './backdate.js';
+import { legacyKeyOf, reasonsNotToRekey, rekeyNotes, treePathsOf } from '../rekey.js';
+import { backdate, NEW_IDS_COLUMNS } from './backdate.js';
+import { alter, type Change, paragraph } from './changes.js';
 import { obstaclesTo } from './obstacles.js';
+import { NEW_IDS } from './own-tables.js';
 import { inCatalogue, quote } from './quote.js';
-import { alter, isPending, keyAttributesOf, modify, retype, shown } from './retype.js';
-import { missingRights, triggersOutOfReach } from './rights.js';
-import { type Column, type Move, treePathsOf } from './schema.js';
+import { collationOf, isPending, keyAttributesOf, modify, retype } from './retype.js';
+import { missingRights } from './rights.js';
+import type { Column, Move } from './schema.js';
 import type { Work } from './script.js';
-import { asText, badValues, check, GOING_ON, guarded, STOP } from './statements.js';
-import { createTrigger, dropTrigger, tryDefiners, updateTriggers } from './triggers.js';
-import { bytesOf, canHoldUuid, holdsUuid, roomyTypeOf } from './uuids.js';
+import { asText, badValues, check, GOING_ON, STOP } from './statements.js';
+import { changedTriggers, createTrigger, dropTrigger, updateTriggers } from './triggers.js';
+import { bytesOf, canHoldUuid, holdsUuid, roomyTypeOf, shown } from './uuids.js';
 
 /** Replaces each UUID key and its references with backdated IDs. */
 export async function rekey(move: Move): Promise<Work> {
   const { query, keys, moved } = move;
-  const tables = [...byTable(moved)];
-  // A user without TRIGGER may see no triggers.
-  refuse(await missingRights(query, 'UPDATE', 'TRIGGER'));
-  const triggers = await updateTriggers(query, [...byTable(moved).keys()]);
+  const tables = [...byTable(moved).keys()];
+  const columnsByTable = [...byTable(moved).values()];
+  // This comes first, since a user without the TRIGGER right may be shown no triggers.
+  refuse(await missingRights(move, 'UPDATE', 'TRIGGER'));
+  const triggers = await updateTriggers(query, tables);
   const backdating = backdate(move);
-  refuse([
-    ...reasonsToRefuse(move),
-    ...(await obstaclesTo(move, moved)),
-    ...(await triggersOutOfReach(query, triggers)),
-  ]);
+  refuse([...reasonsNotToRekey(move, keys, canHoldUuid), ...(await obstaclesTo(move, moved))]);
   const references = moved.filter((column) => !keys.includes(column));
-  const paths = treePathsOf(move);
 
-  const work = retype(move, moved, [
+  const [room, ids, types] = [makeRoom, writeIds, changeTypes].map((change) =>
+    columnsByTable.flatMap((columns) => change(move, columns)),
+  );
+  const body = [
     {
       title: 'Give each UUID an ID from its time, below all IDs that can be made from now on.',
       groups: backdating.groups,
     },
     {
       title: 'If the script stopped, the app may have written UUIDs that no row has.',
-      groups: [
-        ...references.map((it) =>
-          check(
-            unknownUuids(it, [`SELECT old FROM ${NEW_IDS}`]),
-            `${GOING_ON} AND ${isPending(it)}`,
-          ),
-        ),
-        STOP,
-      ],
+      groups: [...references.map(checkAfterStop), STOP],
     },
-    {
-      title: 'Make room for the digits, and for the UUIDs.',
-      groups: tables.flatMap(([, columns]) => makeRoom(move, columns)),
-    },
-    { title: 'No trigger may fire.', groups: triggers.map(dropTrigger) },
-    {
-      title: 'Write the IDs.',
-      groups: tables.map(([, columns]) => guarded(update(move, columns), isPending(columns[0]))),
-    },
+    paragraph('Make room for the digits, and for the UUIDs.', room),
+    { title: 'Drop the triggers, so that none fires.', groups: triggers.map(dropTrigger) },
+    paragraph('Write the IDs.', ids),
     { title: 'Make the triggers again, in their order.', groups: triggers.flatMap(createTrigger) },
-    {
-      title: 'Change the types. Old rows can still be found by their UUID.',
-      groups: tables.map(([table, columns]) => {
-        const clauses = columns.map((column) => modify(column, keyAttributesOf(move, column)));
-        const indexes = keys.filter((it) => it.table === table).map((it) => legacyIndex(move, it));
-        return alter(table, [...clauses, ...indexes], isPending(columns[0]));
-      }),
-    },
-  ]);
+    paragraph('Change the types. Old rows can still be found by their UUID.', types),
+  ];
+  const changes = [...room, ...ids, ...types];
+  const work = retype(move, { columns: moved, body, changes, triggers });
 
   const known = keys.map(
     (key) =>
       `SELECT CAST(${bytesOf({ ...key, table: aliasOf(key) })} AS binary(16)) FROM ${aliased(key)}`,
   );
+  // The others are covered by the search for orphans of each foreign key.
   const unchecked = references.filter(
     (column) =>
       !move.foreignKeys.some(({ pairs }) => pairs.length === 1 && pairs[0].own === column),
   );
   return {
     ...work,
-    notes: [
-      ...work.notes,
-      ...listed(
-        'These paths of trees get the new IDs too:',
-        paths.map((it) => it.fullName),
-      ),
-      backdating.note,
-      'Each UUID stays in legacy_id. Stop the app before you run this.',
-      '',
-    ],
+    notes: [...work.notes, ...rekeyNotes(move, backdating.note)],
+    warnings: backdating.warnings,
     helpers: { [NEW_IDS]: NEW_IDS_COLUMNS },
     locks: [
       ...work.locks,
       ...keys.map((key) => `${aliased(key)} READ`),
-      ...[...moved, ...paths].map((column) => `${listFor(move, column)} READ`),
+      ...[...moved, ...treePathsOf(move)].map((column) => `${listFor(move, column)} READ`),
     ],
     checks: [
       ...work.checks,
@@ -100,24 +75,8 @@ export async function rekey(move: Move): Promise<Work> {
       ...moved.map(notUuids),
       ...unchecked.map((column) => unknownUuids(column, known)),
     ],
-    trials: tryDefiners(triggers),
+    repeatedChecks: [changedTriggers(tables, triggers)],
   };
-}
-
-function reasonsToRefuse({ keys, moved, all }: Move): string[] {
-  const reasons = all
-    .filter(({ table, name }) => /^legacy_id$/i.test(name) && keys.some((it) => it.table === table))
-    .map(({ table }) => `${table} already has a column legacy_id. Rename it.`);
-  for (const column of moved) {
-    const { fullName, type } = column;
-    if (!canHoldUuid(column)) {
-      reasons.push(`${fullName} is ${type}, and only single UUIDs can be replaced.`);
-    }
-    if (column.default !== null && !keys.includes(column)) {
-      reasons.push(`${fullName} has a default. Drop it first.`);
-    }
-  }
-  return reasons;
 }
 
 function notUuids(column: Column): string {
@@ -132,6 +91,11 @@ function unknownUuids(column: Column, known: string[]): string {
   return badValues(column.fullName, shown(column), rows, 'holds a UUID that no row has as its key');
 }
 
+function checkAfterStop(column: Column): string[] {
+  const query = unknownUuids(column, [`SELECT old FROM ${NEW_IDS}`]);
+  return check(query, `${GOING_ON} AND ${isPending(column)}`);
+}
+
 /** Under LOCK TABLES, each further use of a table in one statement needs a name with a lock. */
 function aliasOf({ table }: Column): string {
   return `key ${table}`;
@@ -141,11 +105,12 @@ function aliased(key: Column): string {
   return `${quote(key.table)} AS ${quote(aliasOf(key))}`;
 }
 
+/** The list of new IDs, under an alias that only this column uses. */
 function listFor({ all }: Move, column: Column): string {
   return `${NEW_IDS} AS ids_${all.indexOf(column)}`;
 }
 
-function makeRoom(move: Move, columns: Column[]): string[][] {
+function makeRoom(move: Move, columns: Column[]): Change[] {
   const { table } = columns[0];
   const key = columns.find((column) => move.keys.includes(column));
   const clauses = columns
@@ -154,10 +119,11 @@ function makeRoom(move: Move, columns: Column[]): string[][] {
   if (!key) return clauses.length > 0 ? [alter(table, clauses, isPending(columns[0]))] : [];
   const hasRoom = inCatalogue('columns', { table_name: table, column_name: 'legacy_id' });
   const type = key.baseType === 'varchar' ? 'varchar(36)' : key.type;
-  return [alter(table, [...clauses, `ADD legacy_id ${type} NULL`], `NOT ${hasRoom}`)];
+  const add = `ADD legacy_id ${type}${collationOf(move, key)} NULL`;
+  return [alter(table, [...clauses, add], `NOT ${hasRoom}`)];
 }
 
-function update(move: Move, columns: Column[]): string {
+function writeIds(move: Move, columns: Column[]): Change {
   const { table } = columns[0];
   const path = treePathsOf(move).find((it) => it.table === table);
   const assignments = [
@@ -175,7 +141,17 @@ function update(move: Move, columns: Column[]): string {
       .filter((column) => column.table === table && column.extra.includes('on update'))
       .map(({ name }) => `${quote(name)} = ${quote(name)}`),
   ];
-  return `UPDATE ${quote(table)} SET ${assignments.join(',\n    ')}`;
+  return {
+    table,
+    sql: (target) => `UPDATE ${target} AS ${quote(table)} SET ${assignments.join(',\n    ')}`,
+    condition: isPending(columns[0]),
+  };
+}
+
+function changeTypes(move: Move, columns: Column[]): Change {
+  const clauses = columns.map((column) => modify(column, keyAttributesOf(move, column)));
+  const indexes = columns.filter((it) => move.keys.includes(it)).map((it) => legacyIndex(move, it));
+  return alter(columns[0].table, [...clauses, ...indexes], isPending(columns[0]));
 }
 
 /** The UUID of an ancestor that was deleted has no ID, and stays. */
@@ -187,11 +163,8 @@ function newPath(move: Move, path: Column): string {
       LEFT JOIN ${listFor(move, path)} ON old = if(${holdsUuid(part)}, ${bytesOf(part)}, NULL))`;
 }
 
-/** It has the name that TypeORM gives `unique: true`, so `migration:generate` leaves it alone. */
-function legacyIndex({ all }: Move, key: Column): string {
+/** The index has the name that TypeORM gives `unique: true`, so `migration:generate` leaves it alone. */
+function legacyIndex(move: Move, key: Column): string {
   const hash = createHash('sha1').update(`${key.table}_legacy_id`).digest('hex').slice(0, 26);
-  const others = all.filter(
-    (it) => it.table === key.table && it.keyPosition !== null && it !== key,
-  );
-  return `ADD UNIQUE IDX_${hash} (${['legacy_id', ...others.map(({ name }) => quote(name))].join(', ')})`;
+  return `ADD UNIQUE IDX_${hash} (${legacyKeyOf(move, key).map(quote).join(', ')})`;
 }

@@ -1,25 +1,38 @@
 // What `widen` and `rekey` share: columns become `bigint` in place, which keeps every index and the
 // order of columns. MySQL allows that only while the foreign keys on them are gone.
 import { byTable, unique } from '../columns.js';
-import { listed } from '../text.js';
+import { listedColumns } from '../text.js';
+import { alter, type Change, paragraph } from './changes.js';
 import { inCatalogue, quote } from './quote.js';
+import { rehearse } from './rehearsal.js';
 import type { Column, ForeignKey, Move } from './schema.js';
 import type { Work } from './script.js';
-import { badValues, check, GOING_ON, guarded, type Paragraph, STOP } from './statements.js';
+import { badValues, check, GOING_ON, type Paragraph, STOP } from './statements.js';
+import type { Trigger } from './triggers.js';
+import { shown } from './uuids.js';
 
 /** From DEFAULT up to the next attribute that SHOW CREATE TABLE can print. */
 const DEFAULT = / DEFAULT (?:'(?:[^'\\]|\\.)*'|[^'])+?(?= COMMENT '| CHECK \(| \/\*|$)/;
 
-/** The column's definition after its type and collation. MODIFY keeps only what it repeats. */
-export function attributesOf({ definitions }: Move, { table, name, type }: Column): string {
+const COLLATION = /^( (CHARACTER SET|COLLATE) \w+)*/;
+
+function afterTypeOf({ definitions }: Move, { table, name, type }: Column): string {
   const start = `${quote(name)} `;
   const definition = definitions.get(table)!.find((entry) => entry.startsWith(start))!;
-  return definition
-    .slice(start.length + type.length)
-    .replace(/^( (CHARACTER SET|COLLATE) \w+)+/, '');
+  return definition.slice(start.length + type.length);
 }
 
-/** The same, without whatever makes the column's values. */
+/** It is empty if the column has its table's character set and collation. */
+export function collationOf(move: Move, column: Column): string {
+  return COLLATION.exec(afterTypeOf(move, column))![0];
+}
+
+/** The column's definition after its type and collation. MODIFY keeps only what it repeats. */
+export function attributesOf(move: Move, column: Column): string {
+  return afterTypeOf(move, column).replace(COLLATION, '');
+}
+
+/** The attributes without AUTO_INCREMENT or a default, so that only the app fills the column. */
 export function keyAttributesOf(move: Move, column: Column): string {
   const attributes = attributesOf(move, column);
   if (column.isCounter) return attributes.replace(' AUTO_INCREMENT', '');
@@ -30,54 +43,48 @@ export function modify({ name, type }: Column, attributes: string): string {
   return `MODIFY ${quote(name)} bigint${type.includes('unsigned') ? ' unsigned' : ''}${attributes}`;
 }
 
-export function alter(table: string, clauses: string[], condition?: string): string[] {
-  return guarded(`ALTER TABLE ${quote(table)} ${clauses.join(',\n    ')}`, condition);
-}
-
 /** A condition: the script has not yet made this column `bigint`. */
 export function isPending({ table, name }: Column): string {
   const values = { table_name: table, column_name: name, data_type: 'bigint' };
   return `NOT ${inCatalogue('columns', values)}`;
 }
 
-export function shown({ name, table, baseType }: Column): string {
-  const column = `${quote(table)}.${quote(name)}`;
-  return baseType.endsWith('binary') ? `hex(${column})` : column;
+interface Retyping {
+  columns: Column[];
+  /** What runs while the foreign keys are gone. */
+  body: Paragraph[];
+  /** The changes and the triggers that `body` makes, for the rehearsal. */
+  changes: Change[];
+  triggers?: Trigger[];
 }
 
 /** Drops the foreign keys on the columns that change, runs `body`, and adds them again. */
-export function retype(move: Move, changed: Column[], body: Paragraph[]): Work {
-  const keys = move.foreignKeys.filter(({ pairs }) =>
-    pairs.some((it) => changed.includes(it.own!)),
-  );
-  const tables = [...byTable(changed).keys()];
+export function retype(move: Move, { columns, body, changes, triggers }: Retyping): Work {
+  const keys = move.foreignKeys
+    .filter(({ pairs }) => pairs.some((it) => columns.includes(it.own!)))
+    .map((key) => ({ ...key, clauses: restore(move, key) }));
+  const tables = [...byTable(columns).keys()];
   const parents = unique(keys.map(({ parent }) => parent));
+  const drops = keys.map((it) => alter(it.table, [`DROP FOREIGN KEY ${quote(it.name)}`], has(it)));
+  const adds = keys.map((it) => alter(it.table, it.clauses, `NOT ${has(it)}`));
   const orphans = keys.map(orphansOf);
   return {
-    notes: listed(
-      'These columns become bigint:',
-      changed.map(({ fullName, type }) => `${fullName} (${type})`),
-    ),
+    notes: listedColumns('These columns become bigint:', columns),
     tables,
     locks: [
       ...tables.map((table) => `${quote(table)} WRITE`),
       ...parents.map((table) => `${quote(table)} AS ${aliasOf(table)} READ`),
     ],
     checks: orphans,
+    rehearsal: rehearse(changes, keys, triggers),
     body: [
-      {
-        title: 'Drop the foreign keys.',
-        groups: keys.map((it) => alter(it.table, [`DROP FOREIGN KEY ${quote(it.name)}`], has(it))),
-      },
+      paragraph('Drop the foreign keys.', drops),
       ...body,
       {
         title: 'If the script stopped, the app may have written while the foreign keys were gone.',
         groups: keys.length > 0 ? [...orphans.map((query) => check(query, GOING_ON)), STOP] : [],
       },
-      {
-        title: 'Add the foreign keys again.',
-        groups: keys.map((key) => alter(key.table, restore(move, key), `NOT ${has(key)}`)),
-      },
+      paragraph('Add the foreign keys again.', adds),
     ],
   };
 }
@@ -87,6 +94,7 @@ function aliasOf(parent: string): string {
   return quote(`parent ${parent}`);
 }
 
+/** A condition: the table has this foreign key. */
 function has({ table, name }: ForeignKey): string {
   const values = { table_name: table, constraint_name: name, constraint_type: 'FOREIGN KEY' };
   return inCatalogue('table_constraints', values);
@@ -106,12 +114,13 @@ function orphansOf({ table, parent, pairs }: ForeignKey): string {
   );
 }
 
+/** The clauses of ALTER TABLE that add the foreign key again. */
 function restore({ definitions }: Move, { table, name, pairs }: ForeignKey): string[] {
   const entries = definitions.get(table)!;
   const definition = entries.find((it) => it.startsWith(`CONSTRAINT ${quote(name)} FOREIGN KEY`));
   const columns = ` (${pairs.map(({ own }) => quote(own!.name)).join(',')})`;
-  // The server would replace an index that it once made for the key, under another name. A renamed
-  // index counts as the user's own, and stays.
+  // If the server once made an index for this key, it would replace it with one of another name.
+  // An index that was renamed, even to its own name, counts as the user's, and stays.
   const renames = entries
     .filter((entry) => entry.startsWith('KEY ') && entry.endsWith(columns))
     .map((entry) => entry.slice('KEY '.length, -columns.length))

@@ -1,14 +1,11 @@
 // Reads the columns and foreign keys of the URL's database.
 import type { TableColumn } from '../columns.js';
-import type { MoveOf, Query } from '../request.js';
-import { NEW_IDS } from './backdate.js';
+import { listOf, type MoveOf, type Query } from '../request.js';
+import { isOwnTable } from './own-tables.js';
 import { quote } from './quote.js';
-import { JOURNAL } from './script.js';
 
-/** Its names are all raw here, as the user is shown them. SQL gets them through `quote`. */
+/** On MySQL, none of a column's names is quoted. SQL gets them through `quote`. */
 export interface Column extends TableColumn {
-  /** `type` without its length and sign. */
-  baseType: string;
   /** Such as "auto_increment" or "on update current_timestamp". */
   extra: string;
 }
@@ -17,11 +14,12 @@ export interface ForeignKey {
   name: string;
   table: string;
   parent: string;
-  /** A column is missing if it is in another database. Its table's name then has that in front. */
+  /** A column in another database is missing here, and `table` or `parent` has that database in front. */
   pairs: { own?: Column; target?: Column }[];
 }
 
 export interface Move extends MoveOf<Column> {
+  isMariaDb: boolean;
   foreignKeys: ForeignKey[];
   /** For each table with a moved column: its columns, keys and checks, as the server prints them. */
   definitions: Map<string, string[]>;
@@ -48,11 +46,9 @@ type KeyPart = Record<'name' | 'position' | 'table' | 'own' | 'target', string> 
 };
 
 export async function readSchema(query: Query): Promise<Pick<Move, 'all' | 'foreignKeys'>> {
-  const views = (await query<{ name: string }>(VIEWS)).map(({ name }) => name);
-  // A script that could not begin may have left empty tables of its own.
-  const skipped = new Set([...views, JOURNAL, NEW_IDS]);
+  const views = new Set(await listOf(query, VIEWS));
   const all = (await query<Column>(COLUMNS))
-    .filter((it) => !skipped.has(it.rawTable))
+    .filter(({ rawTable }) => !views.has(rawTable) && !isOwnTable(rawTable))
     .map(complete);
   // The case of a column's name does not count.
   const address = (table: string, name: string): string => `${table}\0${name.toLowerCase()}`;
@@ -96,12 +92,4 @@ export async function definitionsOf(query: Query, table: string): Promise<string
   const [row] = await query<{ 'Create Table': string }>(`SHOW CREATE TABLE ${quote(table)}`);
   const text = row['Create Table'].replace(/^CREATE TABLE (`[^`]*`)+/, '');
   return [...text.matchAll(ENTRY)].map(([, entry]) => entry.replace(/,$/, ''));
-}
-
-/** TypeORM's materialized-path trees keep the keys of a row's ancestors in `mpath`, as "a.b.c.". */
-export function treePathsOf({ all, moved }: Move): Column[] {
-  const parents = moved.filter(({ table, refersTo }) => refersTo.some((it) => it.table === table));
-  return all.filter(
-    ({ table, name }) => name === 'mpath' && parents.some((it) => it.table === table),
-  );
 }

@@ -2,12 +2,15 @@
 // a script that stopped goes on when it is run again.
 import { createHash } from 'node:crypto';
 import { deflateSync, inflateSync } from 'node:zlib';
-import type { Plan, Query } from '../request.js';
-import { comment, oneLine } from '../text.js';
+import { listOf, type Plan, type Query } from '../request.js';
+import { planOf } from '../script.js';
+import { comment } from '../text.js';
+import { ANY_COPY, COPY, JOURNAL } from './own-tables.js';
 import { inCatalogue, literal, quote } from './quote.js';
 import {
   check,
   EXECUTE,
+  FIRST_RUN,
   GOING_ON,
   guarded,
   NOTE_FAILURE,
@@ -28,12 +31,13 @@ export interface Work {
   locks: string[];
   /** Queries that say what is wrong with the rows, or else find nothing. */
   checks: string[];
-  /** Statements that fail, and change nothing, if the user lacks a right that `body` needs. */
-  trials?: string[][];
+  /** Checks that also run when a stopped script goes on. */
+  repeatedChecks?: string[];
+  rehearsal?: Paragraph[];
   body: Paragraph[];
 }
 
-/** All that a script is printed from. */
+/** All that a script is printed from. The journal keeps it, so that it can be printed again. */
 export interface Draft {
   command: string;
   head: string[];
@@ -48,12 +52,10 @@ export interface MysqlPlan extends Plan {
   statements: string[];
 }
 
-/** It holds the draft from the first change to the last, so nothing that was dropped is forgotten. */
-export const JOURNAL = 'snowflake_id_unfinished';
 const HAS_JOURNAL = inCatalogue('tables', { table_name: JOURNAL });
 
 const SETTINGS = {
-  // A copy of a table keeps an ID of 0 and odd dates, and fails if it would cut a value.
+  // When ALTER TABLE copies the rows, it must keep an ID of 0 and odd dates, and never cut a value.
   sql_mode: "'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES,NO_ENGINE_SUBSTITUTION'",
   character_set_client: "'utf8mb4'",
   character_set_results: "'utf8mb4'",
@@ -62,18 +64,26 @@ const SETTINGS = {
   autocommit: '1',
   sql_safe_updates: '0',
   sql_quote_show_create: '1',
-  group_concat_max_len: '65535',
+  group_concat_max_len: '16777216',
   lock_wait_timeout: '10',
   // The script checks the references itself. The server would copy each table again to do so.
   foreign_key_checks: '0',
 };
 export const USE_OWN_SETTINGS = setEach((name, value) => `${name} = ${value}`);
 
-/** The server lets go of it only when the statement of a client that was killed has ended. */
+/** The name of a lock. If the client is killed, the server holds it until the statement ends. */
 const RUNNING = "concat('snowflake-id migrate ', crc32(database()))";
 
+/** Also drops the copies that another script left. The first name only keeps the list from being empty. */
+const DROP_COPIES = [
+  `SET @sql = if(@ok, concat_ws(', ', 'DROP TABLE IF EXISTS ${COPY}', (SELECT group_concat(table_name)
+  FROM information_schema.tables WHERE table_schema = database() AND table_name REGEXP '${ANY_COPY}')), 'DO 0')`,
+  ...EXECUTE,
+  NOTE_FAILURE,
+];
+
 export async function unfinishedDraft(query: Query): Promise<Draft | undefined> {
-  const [{ found }] = await query<{ found: string }>(`SELECT ${HAS_JOURNAL} AS found`);
+  const [found] = await listOf(query, `SELECT ${HAS_JOURNAL}`);
   if (!Number(found)) return undefined;
   const [row] = await query<{ draft: string }>(`SELECT draft FROM ${JOURNAL}`);
   return row && JSON.parse(inflateSync(Buffer.from(row.draft, 'base64')).toString());
@@ -86,20 +96,18 @@ export function print(draft: Draft): MysqlPlan {
     [comment(title), ...groups.map(forClient)].join('\n'),
   );
   return {
-    sql: [[command, ...head, ...warnings].map(comment).join('\n'), ...texts].join('\n\n'),
+    ...planOf([command, ...head], warnings, `\n\n${texts.join('\n\n')}`),
     statements: paragraphs.flatMap(({ groups }) => groups.flat()),
-    warnings: warnings.filter((line) => line !== '').map(oneLine),
   };
 }
 
 function frame(draft: Draft): Paragraph[] {
-  const { helpers, locks, checks, trials = [], body } = draft.work;
+  const { helpers, locks, checks, repeatedChecks = [], rehearsal = [], body } = draft.work;
   const json = JSON.stringify(draft);
   const id = literal(createHash('sha256').update(json).digest('hex').slice(0, 16));
   const own = { ...helpers, [JOURNAL]: 'id char(16) PRIMARY KEY, draft longtext NOT NULL' };
   const dropOwn = `DROP TABLE ${Object.keys(own).join(', ')}`;
   const ownLocks = Object.keys(own).map((table) => `${quote(table)} WRITE`);
-  const isNew = `NOT (${GOING_ON})`;
   return [
     {
       title: 'These settings hold until the end of the script.',
@@ -107,18 +115,26 @@ function frame(draft: Draft): Paragraph[] {
     },
     { title: 'Find out whether this script may begin, or go on.', groups: mayRun(draft, id) },
     {
-      title: 'Prepare, and check whatever could fail.',
+      title: "Make the script's own tables.",
       groups: [
+        DROP_COPIES,
         ...Object.entries(own).map(([table, columns]) =>
           guarded(`CREATE TABLE IF NOT EXISTS ${table} (${columns}) ENGINE = InnoDB`),
         ),
-        ...trials,
+      ],
+    },
+    ...rehearsal,
+    {
+      title: 'The rehearsal is over. Check the rows before the first change.',
+      groups: [
+        DROP_COPIES,
         ...(locks.length > 0 ? [[`LOCK TABLES ${[...locks, ...ownLocks].join(',\n  ')}`]] : []),
         [NOTE_FAILURE],
-        ...checks.map((query) => check(query, isNew)),
-        guarded(dropOwn, "@problem <> ''"),
+        ...checks.map((query) => check(query, FIRST_RUN)),
+        ...repeatedChecks.map((query) => check(query)),
+        guarded(dropOwn, `@problem <> '' AND ${FIRST_RUN}`),
         STOP,
-        // The statements on triggers cannot be guarded, so make them fail after a stop.
+        // Statements on triggers can have no condition. A read-only session makes them fail after a stop.
         ["SET @sql = if(@ok, 'DO 0', 'SET SESSION TRANSACTION READ ONLY')", ...EXECUTE],
       ],
     },
@@ -127,7 +143,7 @@ function frame(draft: Draft): Paragraph[] {
       groups: [
         guarded(
           `INSERT INTO ${JOURNAL} VALUES (${id}, '${deflateSync(json).toString('base64')}')`,
-          isNew,
+          FIRST_RUN,
         ),
       ],
     },
@@ -160,7 +176,7 @@ function mayRun({ schema }: Draft, id: string): string[][] {
   ];
 }
 
-/** The client would end a trigger at the first semicolon in its body. */
+/** Prints a group of statements. A trigger needs another delimiter, as its body has semicolons. */
 function forClient([first, ...rest]: string[]): string {
   const others = rest.length > 0 ? `\n${rest.join('; ')};` : '';
   if (!first.startsWith('CREATE DEFINER')) return `${first};${others}`;
@@ -171,5 +187,7 @@ function forClient([first, ...rest]: string[]): string {
 
 function setEach(assignment: (name: string, value: string) => string): string {
   const assignments = Object.entries(SETTINGS).map(([name, value]) => assignment(name, value));
-  return `SET ${assignments.join(',\n  ')}`;
+  // From 8.4, MySQL would refuse to add again an older foreign key to a part of a key.
+  const onNewMysql = `/*!80400 , ${assignment('restrict_fk_on_non_standard_key', '0')} */`;
+  return `SET ${assignments.join(',\n  ')} ${onNewMysql}`;
 }

@@ -1,4 +1,4 @@
-// Conditions and errors for a script that has no routine to put them in.
+// MySQL has IF and SIGNAL only inside a stored routine. These stand in for them in a plain script.
 import { literal } from './quote.js';
 
 /** A comment, and statements in groups that are printed together. */
@@ -9,10 +9,11 @@ export interface Paragraph {
 
 /** A condition: the script stopped earlier, and goes on now. */
 export const GOING_ON = '@unfinished IS NOT NULL';
+export const FIRST_RUN = '@unfinished IS NULL';
 
 export const EXECUTE = ['PREPARE step FROM @sql', 'EXECUTE step'];
 
-/** The client's `source` command goes on after an error. The script must not. */
+/** The client's `source` command goes on after an error, so `@ok` records whether there was one. */
 export const NOTE_FAILURE = 'SET @ok = @ok AND row_count() >= 0';
 
 /** Runs a statement if nothing has failed, and the condition holds. */
@@ -26,7 +27,7 @@ export function check(query: string, condition?: string): string[] {
   return guarded(`SET @problem = concat_ws(' ', nullif(@problem, ''), (${query}))`, condition);
 }
 
-/** SIGNAL can have no condition here. A bad value for a setting fails too, and the error quotes it. */
+/** Fails if there is a problem, by giving it to a setting as its value. The server's error quotes it. */
 export const STOP = [
   "SELECT @problem AS problem FROM DUAL WHERE @problem <> ''",
   "SET @ok = @ok AND @problem = ''",

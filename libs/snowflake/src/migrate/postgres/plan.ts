@@ -1,20 +1,22 @@
 // The planner behind `snowflake-id migrate`. It reads the catalogue, and returns a script.
 import { unique, withReferences } from '../columns.js';
 import { keyOf } from '../keys.js';
-import { invalidName } from '../refusals.js';
+import { invalidName, refuse } from '../refusals.js';
 import type { Plan, Query, Request } from '../request.js';
-import { planOf } from '../script.js';
+import { commandOf, nothingToDo, planOf } from '../script.js';
+import { searchCode } from '../stored-code/search.js';
 import { sharedWarnings } from '../warnings.js';
-import { SETTINGS } from './catalogue.js';
-import { editWarnings, findEdits, UNCHECKED } from './code/findings.js';
-import { type Column, readColumns } from './columns.js';
+import { SETTINGS } from './settings.js';
+import { type Column, readColumns, type Move } from './columns.js';
+import { plpgsqlCheckHint } from './function-checks.js';
 import { head } from './head.js';
-import type { Move } from './move.js';
 import { findColumn, findTable, pickColumn, QUOTING } from './names.js';
 import { rekey, UUID_TYPES } from './rekey.js';
 import { frame } from './script.js';
+import { readCode } from './stored-code.js';
 import { subscriberWarnings } from './subscribers.js';
 import { switchToNextId } from './switch.js';
+import { upperLimits } from './upper-limits.js';
 import { NARROW_TYPES, widen } from './widen.js';
 
 const INTEGERS = ['smallint', 'integer', 'bigint'];
@@ -32,16 +34,17 @@ export async function planMigration(query: Query, request: Request): Promise<Pla
     await query("SET LOCAL lock_timeout = '10s'");
     const move = await lookUp(query, request);
     const { plan, referenceTypes } = STEPS[request.step];
-    const findings = await findEdits(move, referenceTypes);
-    const work = await plan(move, findings.all);
+    const work = await plan(move);
+    refuse(await upperLimits(move));
     const warnings = [
       ...sharedWarnings(move, hasTypeIn(referenceTypes)),
-      ...editWarnings(findings.all),
+      ...searchCode(move, 'postgres', await readCode(query)),
       ...(work ? [...work.warnings, ...(await subscriberWarnings(move))] : []),
-      ...(work?.rewritten.length && findings.hasUnchecked ? UNCHECKED : []),
+      ...(work?.rewritten.length ? await plpgsqlCheckHint(query) : []),
     ];
-    const script = work && { head: await head(move, work), statements: await frame(query, work) };
-    return planOf(move, script, warnings);
+    if (!work) return nothingToDo(request.step, warnings);
+    const lines = [commandOf(move), ...(await head(move, work))];
+    return planOf(lines, warnings, `\n${await frame(query, work)}`);
   } finally {
     await query('ROLLBACK');
   }

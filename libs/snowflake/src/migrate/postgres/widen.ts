@@ -1,7 +1,5 @@
 import { listed } from '../text.js';
-import type { Finding } from './code/flow.js';
-import { type Column, columnAddresses, newTypeOf } from './columns.js';
-import type { Move } from './move.js';
+import { type Column, columnAddresses, newTypeOf, type Move } from './columns.js';
 import { retype } from './retype.js';
 import type { Work } from './script.js';
 import { paragraph } from './text.js';
@@ -12,7 +10,7 @@ export function isNarrow({ baseType }: Column): boolean {
   return !['bigint', 'bigint[]'].includes(baseType);
 }
 
-/** Of the sequences that the columns in $1 and $2 own, and of those in $3, the narrow ones. */
+/** The narrow sequences among those that the columns in $1 and $2 own, and those named in $3. */
 const NARROW_SEQUENCES = `
 SELECT seqrelid::regclass::text AS name, seqmax IN (32767, 2147483647) AS "endsWithType"
 FROM pg_sequence WHERE (seqtypid <> 'bigint'::regtype OR seqmax IN (32767, 2147483647))
@@ -22,7 +20,7 @@ FROM pg_sequence WHERE (seqtypid <> 'bigint'::regtype OR seqmax IN (32767, 21474
 ORDER BY name`;
 
 /** Makes the keys, their references and their sequences `bigint`. There is no work if they are. */
-export async function widen(move: Move, findings: Finding[]): Promise<Work | undefined> {
+export async function widen(move: Move): Promise<Work | undefined> {
   const { query, keys, moved } = move;
   const changed = moved.filter(isNarrow);
   const sequences = await query<{ name: string; endsWithType: boolean }>(NARROW_SEQUENCES, [
@@ -47,7 +45,6 @@ export async function widen(move: Move, findings: Finding[]): Promise<Work | und
 
   const work = await retype(move, {
     changed,
-    findings,
     reasons: changed
       .filter((column) => !NARROW_TYPES.includes(column.baseType))
       .map(({ fullName, type }) => `${fullName} is ${type}, and only integers can be widened.`),
