@@ -148,6 +148,10 @@ class Bodies {
   envelope() {
     return yielding({ id: ID });
   }
+  @Get('nothing') nothing() {}
+  @Sse('bare-events') bareEvents() {
+    return of(ID, 'hi', null);
+  }
   @Sse('events') events() {
     return of({ data: { id: ID }, id: ID, type: 'made' }, new Tick(), { data: ID }, { data: 'hi' });
   }
@@ -195,6 +199,10 @@ describe.each(ADAPTERS)('JSON out on %s', (adapter) => {
     expect(dataOf((await server.get('/late-events')).text)).toEqual([ROW]);
   });
 
+  it('sends an empty reply', async () => {
+    expect(await server.get('/nothing')).toMatchObject({ status: 200, text: '' });
+  });
+
   it('sends an error event if an @Sse() handler throws after its headers', async () => {
     expect((await server.get('/no-events')).text).toMatch(/event: error\n[^]*Conflict/);
   });
@@ -225,6 +233,10 @@ describe.each(ADAPTERS)('JSON out on %s', (adapter) => {
       if (adapter === 'fastify') expect((await server.get('/piped')).text).toBe('ab');
     });
   } else {
+    it('takes a bare value as the data of an event', async () => {
+      expect(dataOf((await server.get('/bare-events')).text)).toEqual([`"${TEXT}"`, 'hi']);
+    });
+
     it('converts a stream in an envelope', async () => {
       expect((await server.get('/envelope')).text).toBe(`${ROW}\n`);
     });

@@ -7,8 +7,8 @@ import { Digits } from './digits.js';
  * The hot path. It hands out the IDs of one tick, and moves to a later tick by itself while the
  * wall clock is both trusted and reserved. In every other case the `Ticker` must move it.
  *
- * All that a call needs is kept in this one object. Under light traffic, each further object that
- * a call touched would cost a cache miss.
+ * All that a call needs is copied into this one object, even constants. Under light traffic, each
+ * further object that a call touched would cost a cache miss.
  */
 export class Cursor implements TrustedPeriod {
   /** The tick that IDs come from. No earlier one is ever used again. */
@@ -22,11 +22,17 @@ export class Cursor implements TrustedPeriod {
   /** The last time that the cursor may move to by itself. */
   reservedUntil = -Infinity;
 
-  /** The next ID and the step between IDs. V8 adds these as machine words, with no allocation. */
+  /** The current ID, and the step between IDs. V8 adds these with no allocation. */
   readonly #words = new BigInt64Array(2);
-  /** The same memory in 32-bit halves, so that plain numbers can set the next ID. */
+  /** The same memory in 32-bit halves, so that plain numbers can set the current ID. */
   readonly #halves = new Int32Array(this.#words.buffer);
+  readonly #high = HIGH;
+  readonly #low = LOW;
+  /** False until the tick's first ID has been handed out. */
+  #currentIsTaken = false;
   readonly #layout: Layout;
+  readonly #epoch: number;
+  readonly #tickMs: number;
   readonly #idsPerTick: number;
   /** What one more tick, and one more in the sequence, add to an ID. */
   readonly #tickValue: number;
@@ -39,14 +45,16 @@ export class Cursor implements TrustedPeriod {
   #offered = 0;
 
   readonly #digits = new Digits();
-  /** The value of `left` at which the next ID is the one after `digits`. */
+  /** While `left` has this value, the next ID's text can be counted up from `#digits`. */
   #digitsFitAt = -1;
-  /** The value of `left` just after an ID was spelled out. */
+  /** The value of `left` just after an ID was last written with `toString()`. */
   #spelledAt = -1;
 
   /** With `random`, each tick starts at a random place in its sequence. */
   constructor(layout: Layout, random?: () => number) {
     this.#layout = layout;
+    this.#epoch = layout.epoch;
+    this.#tickMs = layout.tickMs;
     this.#idsPerTick = 2 ** layout.sequenceBits;
     this.#tickValue = 2 ** layout.shifts.timestamp;
     this.#sequenceValue = 2 ** layout.shifts.sequence;
@@ -59,17 +67,23 @@ export class Cursor implements TrustedPeriod {
     return this.#offered - this.left;
   }
 
-  /** Whether it has an ID for this reading of the wall clock. */
+  /** Whether it has an ID for this reading of the wall clock. It moves to a later tick if it may. */
   isReadyAt(wall: number): boolean {
-    return (wall === this.readyAt || this.#follow(wall)) && this.left > 0;
+    if (wall === this.readyAt) return this.left > 0;
+    if (wall < this.lastWall || wall > this.trustedUntil || wall > this.reservedUntil) return false;
+    const tick = Math.floor((wall - this.#epoch) / this.#tickMs);
+    if (tick < this.tick) return false;
+    if (tick > this.tick) this.moveTo(tick);
+    this.readyAt = this.lastWall = wall;
+    return this.left > 0;
   }
 
   takeId(): bigint {
     const words = this.#words;
-    const id = words[0];
-    words[0] = id + words[1];
+    if (this.#currentIsTaken) words[0] += words[1];
+    this.#currentIsTaken = true;
     this.left--;
-    return id;
+    return words[0];
   }
 
   takeString(): string {
@@ -91,8 +105,9 @@ export class Cursor implements TrustedPeriod {
     // Both products are exact, since one factor is a power of two. `|` keeps the lowest 32 bits.
     const time = tick * this.#tickValue;
     const sequence = first * this.#sequenceValue;
-    this.#halves[HIGH] = (time / 2 ** 32) | (sequence / 2 ** 32) | this.#workerHigh;
-    this.#halves[LOW] = time | sequence | this.#workerLow;
+    this.#halves[this.#high] = (time / 2 ** 32) | (sequence / 2 ** 32) | this.#workerHigh;
+    this.#halves[this.#low] = time | sequence | this.#workerLow;
+    this.#currentIsTaken = false;
     this.#offered += this.#idsPerTick - first - this.left;
     this.left = this.#idsPerTick - first;
     this.tick = tick;
@@ -106,7 +121,7 @@ export class Cursor implements TrustedPeriod {
     this.reservedUntil = -Infinity;
   }
 
-  /** Stops. The ticks that follow carry this worker ID. */
+  /** Stops the cursor. The IDs of the ticks that follow carry this worker ID. */
   setWorker(datacenterId: number, workerId: number): void {
     this.stop();
     this.#words[0] = this.#layout.join(0, datacenterId, workerId, 0);
@@ -123,14 +138,5 @@ export class Cursor implements TrustedPeriod {
     }
     this.#spelledAt = this.left;
     return text;
-  }
-
-  #follow(wall: number): boolean {
-    if (wall < this.lastWall || wall > this.trustedUntil || wall > this.reservedUntil) return false;
-    const tick = this.#layout.tickAt(wall);
-    if (tick < this.tick) return false;
-    if (tick > this.tick) this.moveTo(tick);
-    this.readyAt = this.lastWall = wall;
-    return true;
   }
 }

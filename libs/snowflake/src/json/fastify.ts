@@ -1,4 +1,4 @@
-import { SnowflakeError } from '../id/error.js';
+import { unsupportedVersion } from '../id/unsupported.js';
 import { type FastifyReply, responseSchemasOf, serializeBySchema } from './response-schema.js';
 import { stringifyBigints } from './stringify-bigints.js';
 
@@ -10,50 +10,52 @@ export interface FastifyApp {
   addHook(name: 'preSerialization', hook: Hook): unknown;
 }
 
-// Fastify has no public way to run after a route's own hooks, or to ask if the app set a serializer.
-const routeOf = privateField<Route>('fastify.context');
-const replySerializerOf = privateField('fastify.reply.serializer');
-const routeSerializerOf = privateField('fastify.replySerializerDefault');
-
 /**
  * The conversion must come after all of the app's hooks, which may hide a field or add a bigint. So
  * on a route's first reply, it is put at the end of that route's hooks.
  */
 export function convertFastifyReplies(app: FastifyApp, wanted: (reply: object) => boolean): void {
-  const lastHook: Hook = (request, reply, payload, done) =>
-    done(null, wanted(reply) ? convert(payload, reply, routeOf(request)) : payload);
-  app.addHook('preSerialization', (request, _reply, payload, done) => {
+  // Fastify has no public way to run after a route's hooks, or to ask if the app set a serializer.
+  // The fields are looked up on samples, so that a Fastify without them fails at start-up.
+  const routeOf = privateField<Route>(sampleOf(app, 'fastify.Request'), 'fastify.context');
+  const replySerializer = privateField(sampleOf(app, 'fastify.Reply'), 'fastify.reply.serializer');
+  const routeSerializer = privateField(app, 'fastify.replySerializerDefault');
+
+  const plainHook: Hook = (_request, reply, payload, done) =>
+    done(null, wanted(reply) ? stringifyBigints(payload) : payload);
+
+  const schemaHook: Hook = (request, reply, payload, done) => {
+    // Fastify prefers the app's own serializer to a schema.
+    const ignoresSchema = replySerializer(reply) || routeSerializer(routeOf(request));
+    if (ignoresSchema || !wanted(reply)) return plainHook(request, reply, payload, done);
+    sendAsBody(reply, serializeBySchema(reply, payload));
+    done(null, payload);
+  };
+
+  app.addHook('preSerialization', (request, reply, payload, done) => {
     const hooks = routeOf(request).preSerialization;
-    if (!hooks.includes(lastHook)) hooks.push(lastHook);
+    if (!hooks.includes(plainHook) && !hooks.includes(schemaHook)) {
+      hooks.push(responseSchemasOf(reply) ? schemaHook : plainHook);
+    }
     done(null, payload);
   });
 }
 
-function convert(payload: unknown, reply: FastifyReply, route: Route): unknown {
-  // Fastify prefers the app's own serializer to a schema.
-  if (!responseSchemasOf(reply) || replySerializerOf(reply) || routeSerializerOf(route)) {
-    return stringifyBigints(payload);
-  }
-  const body = serializeBySchema(reply, payload);
+function sendAsBody(reply: FastifyReply, body: unknown): void {
   reply.serializer(() => {
     // This serializer is used only once, because Fastify may still send an error instead.
     reply.serializer(null);
     return body;
   });
-  return payload;
 }
 
-/** Reads a field that Fastify keeps under a symbol with this description. */
-function privateField<Value>(description: string): (owner: object) => Value {
-  let key: symbol | undefined;
-  return (owner) => {
-    if (!key || !(key in owner)) {
-      key = Object.getOwnPropertySymbols(owner).find((it) => it.description === description);
-    }
-    if (key) return Reflect.get(owner, key) as Value;
-    throw new SnowflakeError(
-      'UNSUPPORTED',
-      `This version of Fastify has no ${description}. Update nestjs-snowflake-id.`,
-    );
-  };
+function sampleOf(app: FastifyApp, classKey: string): object {
+  return new (privateField<new () => object>(app, classKey)(app))();
+}
+
+/** Returns a reader for the field that `sample` keeps under a symbol with this description. */
+function privateField<Value>(sample: object, description: string): (owner: object) => Value {
+  const key = Object.getOwnPropertySymbols(sample).find((it) => it.description === description);
+  if (!key) throw unsupportedVersion('Fastify', description);
+  return (owner) => (owner as Record<symbol, Value>)[key];
 }

@@ -21,7 +21,7 @@ const NO_SCHEMA: Schema = {};
 
 const typesBySerializer = new WeakMap<object, SchemaTypes>();
 
-/** Early releases of Fastify 4 have only `routeSchema`. Later ones warn if it is read. */
+/** Early releases of Fastify 4 have only `routeSchema`. Later releases warn if it is read. */
 export function responseSchemasOf({ request }: FastifyReply): Schema | undefined {
   const options = request.routeOptions;
   return ('schema' in options ? options.schema : request.routeSchema)?.response;
@@ -71,26 +71,26 @@ function serializerOf(reply: FastifyReply): {
   const serialize: Serialize = (payload) => reply.serialize(payload);
   if (!status) return { schema: NO_SCHEMA, serialize };
 
-  const schemas = Object.entries(responseSchemasOf(reply) ?? {});
-  const schema = schemas.find(([key]) => key.toLowerCase() === status)?.[1] ?? NO_SCHEMA;
+  const schemas = Object.entries(responseSchemasOf(reply)!);
+  const [, schema] = schemas.find(([key]) => key.toLowerCase() === status)!;
   const found = reply.getSerializationFunction(status);
   if (typeof found !== 'object') return { schema, compiled: found, serialize };
   const mediaType = String(reply.getHeader('content-type')).split(';')[0].trim().toLowerCase();
   const type = found[mediaType] ? mediaType : '*/*';
   const compiled = found[type];
   if (!compiled) return { schema: NO_SCHEMA, serialize };
-  return { schema: schema.content?.[type]?.schema ?? NO_SCHEMA, compiled, serialize: compiled };
+  return { schema: schema.content[type].schema, compiled, serialize: compiled };
 }
 
 /**
- * Shows the value with each bigint as the type that the schema declares for it. An object gets a
- * proxy, because a copy would lose the getters of its class, which a schema can also read.
+ * Gives a view of the value in which each bigint has the type that the schema declares. An object
+ * gets a proxy, because a copy would lose the getters of its class, which a schema can read too.
  */
-function view(value: unknown, name: string, schemas: Schema[], types: SchemaTypes): unknown {
+function view(value: unknown, name: string, schemas: unknown[], types: SchemaTypes): unknown {
   if (value instanceof Date || ArrayBuffer.isView(value)) return value;
   const json = shown(value);
   if (typeof json === 'bigint') return types.standIn(schemas, json, name);
-  if (!isObject(value) || !isObject(json)) return value;
+  if (!isObject(json)) return value;
 
   const fieldsOf = (owner: Fields, toJSON?: () => unknown): unknown => {
     const schemasOf = types.of(schemas, owner);
@@ -108,7 +108,7 @@ function view(value: unknown, name: string, schemas: Schema[], types: SchemaType
   };
   // Fastify chooses a branch by the object's own fields, but writes what its toJSON returns. So
   // both need a view.
-  return fieldsOf(value, json === value ? undefined : () => fieldsOf(json));
+  return fieldsOf(value as Fields, json === value ? undefined : () => fieldsOf(json));
 }
 
 /** Compares the parsed JSON with the original reply, and puts each rounded ID back as a string. */
@@ -126,6 +126,7 @@ function restoreIds(sent: unknown, original: unknown): unknown {
   return sent;
 }
 
+/** What JSON shows of a value. */
 function shown(value: unknown): unknown {
   return isObject(value) && typeof value.toJSON === 'function' ? value.toJSON() : value;
 }

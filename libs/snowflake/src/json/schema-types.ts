@@ -9,11 +9,10 @@ const NUMBER_RULES = ['minimum', 'maximum', 'exclusiveMinimum', 'exclusiveMaximu
 const STRING_RULES = ['pattern', 'format', 'minLength', 'maxLength', 'enum', 'const'];
 
 export class SchemaTypes {
-  /**
-   * True if the schema has `anyOf`, `oneOf` or `if`. A value's type can then decide what is sent.
-   */
+  /** Whether the schema has `anyOf`, `oneOf` or `if`, so that a value's type can decide a branch. */
   branches = false;
-  private readonly targets = new Map<Schema, Schema>();
+  /** For each part that has a `$ref`, the schema that it refers to. */
+  private readonly targets = new Map<Schema, Schema | undefined>();
 
   constructor(schema: Schema, shared: Record<string, Schema>) {
     const named = new Map<string, Schema>();
@@ -27,19 +26,21 @@ export class SchemaTypes {
       if (typeof part.$ref !== 'string' || this.targets.has(part)) return;
       const [id, fragment = ''] = part.$ref.split('#');
       const base = id ? (named.get(id) ?? named.get(`${id}#`)) : root;
+      if (!base) return;
+      // A fragment is either the name of an anchor, or a path such as `/definitions/row`.
       const target = /^[^/]/.test(fragment)
-        ? named.get(`${base?.$id ?? ''}#${fragment}`)
+        ? named.get(`${base.$id ?? ''}#${fragment}`)
         : fragment.split('/').slice(1).reduce(follow, base);
-      this.targets.set(part, target ?? {});
-      walk(target, base ?? root, link);
+      this.targets.set(part, target);
+      walk(target, base, link);
     };
     walk(schema, schema, link);
   }
 
   /** The schemas that may apply to a field or item of `owner`. */
-  of(schemas: Schema[], owner: Fields): (key: string) => Schema[] {
+  of(schemas: unknown[], owner: Fields): (key: string) => unknown[] {
     const parts = this.expand(schemas, owner);
-    return (key) => parts.flatMap((part) => childrenOf(part, owner, key)).filter(isObject);
+    return (key) => parts.flatMap((part) => childrenOf(part, owner, key));
   }
 
   /**
@@ -47,7 +48,7 @@ export class SchemaTypes {
    * for one. That number may be rounded, but it selects the right branch, and is repaired
    * afterwards.
    */
-  standIn(schemas: Schema[], value: bigint, key: string): string | number {
+  standIn(schemas: unknown[], value: bigint, key: string): string | number {
     const wanted = new Set(schemas.map((schema) => wantedType(this.expand([schema], value))));
     if (!wanted.has('number')) return String(value);
     if (!wanted.has('string')) return Number(value);
@@ -111,6 +112,7 @@ function childrenOf(schema: Schema, owner: Fields, key: string): unknown[] {
   return declared.some(Boolean) ? declared : [schema.additionalProperties];
 }
 
+/** Gives undefined if either type will do. A string with rules, such as a format, may fit no ID. */
 function wantedType(parts: Schema[]): 'string' | 'number' | undefined {
   const strings = parts.filter((part) => typesOf(part).includes('string'));
   const takesNumber = parts.flatMap(typesOf).some((type) => /integer|number/.test(type));
@@ -124,6 +126,7 @@ function typesOf(schema: Schema): string[] {
   return valuesOf(schema)?.map((value) => typeof value) ?? [];
 }
 
+/** Whether `rulesOut` can decide this `if` by itself. If so, `then` and `else` never both apply. */
 function testsOnlyTags(condition: Schema): boolean {
   return (
     Object.keys(condition).every((rule) => ['type', 'required', 'properties'].includes(rule)) &&

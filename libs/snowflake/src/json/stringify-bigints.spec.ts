@@ -1,4 +1,4 @@
-import { expect, it } from '@jest/globals';
+import { expect, it, jest } from '@jest/globals';
 import fc from 'fast-check';
 import { stringifyBigints } from './stringify-bigints.js';
 
@@ -43,6 +43,9 @@ it.each<[string, unknown]>([
   ['a toJSON that spreads itself', { id: 1n, pin: 2, toJSON() { return { ...this, pin: undefined }; } }],
   ['a toJSON that reads its key', { a: [{ toJSON: (key: string) => [key, typeof key, 1n] }] }],
   ['a toJSON that hides a bigint', { id: 1n, toJSON: () => 'hidden' }],
+  ['a toJSON whose copy of itself must not be called', { n: 1n, toJSON() { return { ...this, n: this.n + 1n }; } }],
+  ['a toJSON that gives no bigint', [{ toJSON: () => [1] }, { toJSON: () => ({ a: 1 }) }, { toJSON: () => null }]],
+  ['a toJSON that gives fields with special names', { toJSON: () => ({ toJSON: 1n, constructor: 'Ada' }) }],
   ['a field named toJSON', { id: 1n, toJSON: 2n }],
   ['a field named __proto__', Object.fromEntries([['__proto__', { id: 1n }]])],
   ['inherited fields', Object.assign(Object.create({ secret: 1n }), { id: 2n })],
@@ -66,6 +69,24 @@ it('keeps the class of what it copies', () => {
   const [copy] = stringifyBigints([new Order()]) as unknown[];
   expect(copy).toBeInstanceOf(Order);
   expect(copy).toEqual({ id: '1' });
+});
+
+it('names the class of what toJSON gave, for a serializer that runs later', () => {
+  expect((stringifyBigints(new Itself()) as object).constructor).toBe(Itself);
+});
+
+it('leaves binary data alone, and does not read it', () => {
+  const words = new BigInt64Array(1);
+  const binary = [words, { toJSON: () => words }];
+  expect(stringifyBigints(binary)).toBe(binary);
+});
+
+it('passes on what a toJSON throws, and does not call it again', () => {
+  const toJSON = jest.fn().mockImplementationOnce(() => {
+    throw new Error('Not loaded');
+  });
+  expect(() => stringifyBigints({ toJSON })).toThrow('Not loaded');
+  expect(toJSON).toHaveBeenCalledTimes(1);
 });
 
 it('takes 1,000 levels, and refuses more with a typed error', () => {

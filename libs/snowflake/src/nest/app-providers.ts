@@ -1,11 +1,17 @@
 import { Inject, type InjectionToken } from '@nestjs/common';
 import { ModuleRef, type ModulesContainer } from '@nestjs/core';
+import { unsupportedVersion } from '../id/unsupported.js';
 import type { AppProvider } from '../typeorm/start-up/nest-app.js';
 
 /** Lists the providers of every module, exported or not. Those with a scope are left out. */
 export function providersOf(modules: ModulesContainer): AppProvider[] {
   return [...modules.values()].flatMap((module) => {
-    const moduleRef = module.getProviderByKey<ModuleRef>(ModuleRef).instance;
+    // Nest's record of a provider is not public. Every module has this one, so it is the sample.
+    const sample = module.providers?.get(ModuleRef);
+    const moduleRef = sample?.instance as ModuleRef | undefined;
+    if (!moduleRef || sample?.token !== ModuleRef || !sample.isDependencyTreeStatic) {
+      throw unsupportedVersion('Nest', "the list of a module's providers");
+    }
     const singletons = [...module.providers.values()].filter(({ scope }) => !scope);
     return singletons.map((provider) => ({
       token: provider.token,

@@ -2,6 +2,8 @@ import { Inject, Injectable, type OnModuleInit } from '@nestjs/common';
 import { HttpAdapterHost } from '@nestjs/core';
 import { SnowflakeService } from './snowflake.service.js';
 
+type FastifyScope = { use: (...args: unknown[]) => unknown };
+
 /**
  * After the process was frozen, as on a serverless host, its lease may need renewing. This holds
  * requests back until that is done. It runs before all middleware.
@@ -15,7 +17,7 @@ export class FreezeGate implements OnModuleInit {
     @Inject(HttpAdapterHost) private readonly host: HttpAdapterHost,
   ) {
     // Install the gate now, before the app adds its middleware. A testing module has no server yet,
-    // so there the gate is installed when Nest calls the hook.
+    // so it gets the gate later, when Nest calls onModuleInit().
     this.onModuleInit();
   }
 
@@ -31,10 +33,10 @@ export class FreezeGate implements OnModuleInit {
       server.handle = (...args: unknown[]) => this.#hold(() => handle(...args));
     } else if (adapter.getType() === 'fastify') {
       const gate = (_: unknown, __: unknown, next: () => void): void => this.#hold(next);
-      // Fastify runs middleware before any hook, so the gate is middleware too. If the app has
-      // switched middleware off, there is no use(), and a hook will do.
-      if (server.use) server.use(gate);
-      else server.addHook('onRequest', gate);
+      server.addHook('onRequest', gate);
+      if (!server.use) return;
+      precedeMiddleware(server, gate);
+      server.addHook('onRegister', (plugin: FastifyScope) => precedeMiddleware(plugin, gate));
     }
   }
 
@@ -44,4 +46,17 @@ export class FreezeGate implements OnModuleInit {
     if (renewal) void renewal.then(() => proceed());
     else proceed();
   }
+}
+
+/**
+ * Fastify runs middleware before the gate's hook, so the gate must be the first middleware too. It
+ * is added only when the app adds one of its own, because any middleware slows every request.
+ */
+function precedeMiddleware(scope: FastifyScope, gate: unknown): void {
+  const { use } = scope;
+  scope.use = function (...args) {
+    scope.use = use;
+    scope.use(gate);
+    return use.apply(this, args);
+  };
 }

@@ -5,7 +5,6 @@ import {
   Injectable,
   type NestInterceptor,
   type OnModuleInit,
-  Sse,
 } from '@nestjs/common';
 import { ApplicationConfig, HttpAdapterHost, ModulesContainer } from '@nestjs/core';
 import { catchError, map, type Observable } from 'rxjs';
@@ -15,15 +14,10 @@ import { convertFastifyReplies } from '../../json/fastify.js';
 import { convertStreams } from '../../json/stream.js';
 import { stringifyBigints } from '../../json/stringify-bigints.js';
 import { SNOWFLAKE_OPTIONS, type SnowflakeModuleOptions } from '../snowflake.options.js';
+import { sendsEvents } from './handler-metadata.js';
 import { toHttpException } from './http-exception.js';
 import { bindToMessageHandlers, convertMessage, convertWebSocketReplies } from './messages.js';
 import { MARKED, type Recipient, recipientOf } from './snowflake.interceptor.js';
-
-/** Nest does not export the metadata keys of `@Sse()`, so they are read from this sample. */
-class Sample {
-  @Sse() events(this: void): void {}
-}
-const SSE_KEYS: unknown[] = Reflect.getMetadataKeys(Sample.prototype.events);
 
 /**
  * Makes bigints leave the app as strings, and gives a handler's `SnowflakeError` its HTTP status.
@@ -76,8 +70,7 @@ export class GlobalInterceptor implements NestInterceptor, OnModuleInit {
 }
 
 function convertHttpReply(reply: unknown, context: ExecutionContext): unknown {
-  const sendsEvents = SSE_KEYS.every((key) => Reflect.hasOwnMetadata(key, context.getHandler()));
-  if (sendsEvents) return convertServerSentEvent(reply);
+  if (sendsEvents(context.getHandler())) return convertServerSentEvent(reply);
   if (typeof reply !== 'bigint') return convertStreams(reply);
   // Nest would write a bare bigint with no quotes, and a client would parse it as a number.
   const type = String(context.switchToHttp().getResponse().getHeader('content-type') ?? 'json');

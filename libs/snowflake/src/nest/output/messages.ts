@@ -1,14 +1,10 @@
-import { type NestInterceptor, UseInterceptors, type WebSocketAdapter } from '@nestjs/common';
+import type { NestInterceptor, WebSocketAdapter } from '@nestjs/common';
 import { DiscoveryService, MetadataScanner, type ModulesContainer } from '@nestjs/core';
 import { map } from 'rxjs';
 import { stringifyBigints } from '../../json/stringify-bigints.js';
+import { INTERCEPTORS, sendsReply } from './handler-metadata.js';
 
 type Client = { emit?: (event: string, ...args: unknown[]) => unknown };
-
-/**
- * The metadata key of `@UseInterceptors()`. Nest does not export it, so it is read from a sample.
- */
-const [INTERCEPTORS]: unknown[] = Reflect.getMetadataKeys(UseInterceptors()(class {})!);
 
 /**
  * With `instanceof`, this matches `WsException` and `RpcException`. They cannot be imported,
@@ -24,7 +20,7 @@ export abstract class MessageException {
 
 /**
  * Converts a message, or the content of an exception. An `Error` is left as it is, since it goes to
- * the log. So is a value that cannot be JSON, which the transport will deal with.
+ * the log. A value that cannot be JSON is also left as it is, for the transport to refuse.
  */
 export function convertMessage(message: unknown): unknown {
   const content = message instanceof MessageException ? message.getError() : message;
@@ -36,15 +32,6 @@ export function convertMessage(message: unknown): unknown {
 }
 
 /**
- * Whether a microservice sends the handler's result to the caller. It does not for an event or a
- * `@GrpcStreamCall`.
- */
-export function sendsReply(handler: object): boolean {
-  if (Reflect.getMetadata('microservices:handler_type', handler) !== 1) return false;
-  return Reflect.getMetadata('microservices:pattern', handler)[0]?.streaming !== 'pt_stream';
-}
-
-/**
  * Binds the interceptor to each message handler that replies. A hybrid app needs this: without
  * `inheritAppConfig`, its microservices get no global interceptor.
  */
@@ -52,8 +39,8 @@ export function bindToMessageHandlers(app: ModulesContainer, interceptor: NestIn
   for (const { metatype } of new DiscoveryService(app).getControllers()) {
     const names = new MetadataScanner().getAllMethodNames(metatype!.prototype);
     for (const handler of names.map((name) => metatype!.prototype[name]).filter(sendsReply)) {
-      // Ours goes first, before the controller's own interceptors. If an earlier app in this
-      // process bound one of ours, it is replaced.
+      // The interceptor goes before the controller's own ones. It replaces the one that an earlier
+      // app in this process has bound.
       const target = Reflect.hasMetadata(INTERCEPTORS, metatype!) ? metatype! : handler;
       const bound: object[] = Reflect.getMetadata(INTERCEPTORS, target) ?? [];
       const others = bound.filter((other) => !(other instanceof interceptor.constructor));

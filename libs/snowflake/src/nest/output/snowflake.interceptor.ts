@@ -6,7 +6,7 @@ import {
 } from '@nestjs/common';
 import type { Observable } from 'rxjs';
 import { SnowflakeError } from '../../id/error.js';
-import { sendsReply } from './messages.js';
+import { sendsReply } from './handler-metadata.js';
 
 /**
  * This key has two uses. On a recipient, `true` means that its replies are to be converted. On an
@@ -39,10 +39,11 @@ export class SnowflakeInterceptor implements NestInterceptor {
  * of handler, such as GraphQL resolvers, have no recipient.
  */
 export function recipientOf(context: ExecutionContext): Recipient | undefined {
-  const [first, second] = context.getArgs();
-  if (context.getType() === 'ws') return first;
-  if (context.getType() === 'rpc' && sendsReply(context.getHandler())) return context as Recipient;
+  const type = context.getType();
+  if (type === 'ws') return context.getArgByIndex(0);
+  if (type === 'rpc' && sendsReply(context.getHandler())) return context as Recipient;
   // Nest also gives the type 'http' to the handlers of a library that names no type of its own. So
   // check that there really is a response.
-  return context.getType() === 'http' && second?.getHeader ? second : undefined;
+  const response = context.getArgByIndex(1);
+  return type === 'http' && response?.getHeader ? response : undefined;
 }

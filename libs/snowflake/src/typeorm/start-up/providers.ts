@@ -1,6 +1,7 @@
 import type { DataSource } from 'typeorm';
 
 const DATABASE_OPTIONS = ['type', 'url', 'host', 'port', 'socketPath', 'database', 'replication'];
+const DATA_SOURCE_FIELDS = ['entityMetadatas', 'subscribers', 'driver', 'manager', 'options'];
 
 /** One provider of a Nest app. */
 export interface AppProvider {
@@ -36,9 +37,8 @@ export function hasName({ token }: AppProvider, name: unknown): boolean {
 }
 
 export function isDataSource(value: unknown): value is DataSource {
-  // Reading the descriptor leaves alone any provider that is a proxy with traps of its own.
-  const mark = Object.getOwnPropertyDescriptor(Object(value), '@instanceof');
-  return mark?.value === Symbol.for('DataSource');
+  // No field is read, because a provider may be a proxy that throws on a field that it lacks.
+  return DATA_SOURCE_FIELDS.every((field) => Object.hasOwn(Object(value), field));
 }
 
 export function sameDatabase(

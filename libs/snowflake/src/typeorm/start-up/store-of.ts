@@ -2,12 +2,13 @@ import type pg from 'pg';
 import type { DataSource } from 'typeorm';
 import type { MysqlDriver } from 'typeorm/driver/mysql/MysqlDriver.js';
 import type { PostgresDriver } from 'typeorm/driver/postgres/PostgresDriver.js';
+import { unsupportedVersion } from '../../id/unsupported.js';
 import type { LeaseStore } from '../../lease/store.js';
 import { mysqlStoreWith } from '../../stores/mysql/store.js';
 import { postgresStoreWith } from '../../stores/postgres/store.js';
 import { isPostgres } from '../dialect.js';
 
-/** A store that connects as the DataSource does, but apart from its pool. */
+/** A store that connects as the DataSource does, but with connections of its own. */
 export function storeOf(dataSource: DataSource): LeaseStore {
   return isPostgres(dataSource)
     ? postgresStoreOf(dataSource.driver as PostgresDriver)
@@ -31,9 +32,10 @@ function postgresStoreOf(driver: PostgresDriver): LeaseStore {
   });
 }
 
-/** TypeORM works the options out, so that a URL and `extra` mean here what they mean to the app. */
+/** TypeORM builds the options, so that a URL and `extra` mean the same as they do for the app. */
 function mysqlStoreOf(driver: MysqlDriver): LeaseStore {
   const { options } = driver;
+  if (!driver['createConnectionOptions']) throw unsupportedVersion('TypeORM', 'the MySQL driver');
   const config = driver['createConnectionOptions'](options, options.replication?.master ?? options);
   return mysqlStoreWith(driver.mysql, config as object);
 }
