@@ -5,7 +5,7 @@ import type { SnowflakeOptions } from '../generator/options.js';
  * The flags over the app's `SNOWFLAKE_*` variables, so that the command reads IDs as the app does
  * and leases from the same pool. SNOWFLAKE_WORKER_ID is left out: the app holds that one.
  */
-export function appOptions(flags: SnowflakeOptions): SnowflakeOptions {
+export function appOptions(flags: Omit<SnowflakeOptions, 'store'>): SnowflakeOptions {
   const app = readEnvironment(process.env);
   // Another system's layout does not take the app's epoch or datacenter.
   const { epoch, datacenterId } = flags.layout ? flags : app;

@@ -34,15 +34,14 @@ export async function generate(options: GenerateOptions): Promise<void> {
 }
 
 async function generatorFor(options: GenerateOptions): Promise<Generator> {
-  const { store: _url, ...flags } = options;
   const store = await remoteStore(options);
-  if (store === undefined && flags.workerId === undefined) {
+  if (store === undefined && options.workerId === undefined) {
     throw new SnowflakeError(
       'NO_STORE',
       'generate needs a worker ID. Lease one with --store or DATABASE_URL, or fix one for this host with --worker-id.',
     );
   }
-  return new Generator({ ...appOptions(flags), store });
+  return new Generator({ ...appOptions(options), store });
 }
 
 async function printIds(generator: Generator, count: number, format: Format): Promise<void> {

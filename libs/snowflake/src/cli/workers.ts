@@ -7,7 +7,7 @@ import { remoteStore, type StoreOptions } from './store.js';
 const HEADINGS = ['DATACENTER', 'WORKER', 'STATE', 'HOST', 'PID', 'RESERVED UNTIL'];
 
 export async function workers(options: StoreOptions, { json }: Format): Promise<void> {
-  const app = appOptions({ namespace: options.namespace, stateDir: options.stateDir });
+  const app = appOptions(options);
   const store = (await remoteStore(options)) ?? localStore({ stateDir: app.stateDir });
   const leases = await listLeases(store, app.namespace);
   if (leases.length === 0) {
@@ -15,15 +15,9 @@ export async function workers(options: StoreOptions, { json }: Format): Promise<
     return write(process.stderr, complaint(message));
   }
   if (json) return print(leases.map((lease) => JSON.stringify(lease)));
-  const rows = leases.map(({ datacenterId, workerId, state, host, pid, reservedUntil }) =>
-    [
-      datacenterId,
-      workerId,
-      state,
-      host,
-      pid,
-      reservedUntil === null ? '-' : isoTime(reservedUntil),
-    ].map(String),
-  );
+  const rows = leases.map(({ datacenterId, workerId, state, host, pid, reservedUntil }) => {
+    const until = reservedUntil === null ? '-' : isoTime(reservedUntil);
+    return [datacenterId, workerId, state, host, pid, until].map(String);
+  });
   return print(alignColumns([HEADINGS, ...rows]));
 }

@@ -33,7 +33,10 @@ const CODECS: Record<Encoding, Codec> = {
   // The digits are in ASCII order and the width is fixed, so that the text sorts as the IDs do.
   base62: padded(positional(DIGITS + UPPER + LOWER), 11),
   base64: { write: toBase64, read: fromBase64, form: 'the padded Base64 of the decimal digits' },
-  crockford: crockford(),
+  // The text of a TSID. O is read as 0, and I and L as 1.
+  crockford: inEitherCase(padded(positional(CROCKFORD), 13), (text) =>
+    text.toUpperCase().replace(/O/g, '0').replace(/[IL]/g, '1'),
+  ),
   bytes: { write: toBytes, read: fromBytes, form: 'a Uint8Array of 8 bytes, big-endian' },
 };
 
@@ -93,14 +96,7 @@ function positional(alphabet: string): Codec {
 /** The encoding that `toString(base)` writes. Letters are read in either case. */
 function radix(base: number): Codec {
   const codec = positional((DIGITS + LOWER).slice(0, base));
-  return {
-    form: codec.form,
-    write: (id) => id.toString(base),
-    read: (input) =>
-      typeof input === 'string' && /^\w+$/.test(input)
-        ? codec.read(input.toLowerCase())
-        : undefined,
-  };
+  return { ...inEitherCase(codec, (text) => text.toLowerCase()), write: (id) => id.toString(base) };
 }
 
 function padded(codec: Codec, width: number): Codec {
@@ -112,15 +108,12 @@ function padded(codec: Codec, width: number): Codec {
   };
 }
 
-/** The text of a TSID. Letters are read in either case, with O as 0, and I and L as 1. */
-function crockford(): Codec {
-  const codec = padded(positional(CROCKFORD), 13);
+/** Takes only ASCII, since a change of case turns some other letters into ASCII ones. */
+function inEitherCase(codec: Codec, normalise: (text: string) => string): Codec {
   return {
     ...codec,
     read: (input) =>
-      typeof input === 'string' && /^\w+$/.test(input)
-        ? codec.read(input.toUpperCase().replace(/O/g, '0').replace(/[IL]/g, '1'))
-        : undefined,
+      typeof input === 'string' && /^\w+$/.test(input) ? codec.read(normalise(input)) : undefined,
   };
 }
 

@@ -28,7 +28,6 @@ export class LeaseKeeper {
   protected readonly context: LeaseContext;
   protected readonly lease: Lease;
   protected state: 'idle' | 'claiming' | 'running' | 'closed' = 'idle';
-  readonly #settings: LeaseSettings;
   readonly #freezeWatch: FreezeWatch;
   readonly #checkMs: number;
   #cancelCheck: (() => void) | undefined;
@@ -39,8 +38,7 @@ export class LeaseKeeper {
   constructor(settings: LeaseSettings, context: LeaseContext) {
     this.context = context;
     this.lease = leaseOn(settings, context);
-    this.#settings = this.lease.settings;
-    this.#checkMs = Math.min(MAX_CHECK_MS, this.#settings.leaseMs / RENEWALS_PER_LEASE);
+    this.#checkMs = Math.min(MAX_CHECK_MS, this.lease.settings.leaseMs / RENEWALS_PER_LEASE);
     this.#freezeWatch = new FreezeWatch(context.host, 3 * this.#checkMs, {
       onWaking: () => this.onWaking(),
       isStale: () => this.state === 'running' && (this.lapsed || context.clock.inDoubt),
@@ -69,7 +67,7 @@ export class LeaseKeeper {
   }
 
   async start(): Promise<void> {
-    const { leaseMs, lazy, pool } = this.#settings;
+    const { leaseMs, lazy, pool } = this.lease.settings;
     // A fixed worker ID has no spares, so a shorter lease would not help it.
     if (leaseMs > MAX_COVERED_LEASE_MS && pool[0] < pool[1]) {
       this.context.emit('leaseTooLong', tooLong(leaseMs));
@@ -115,7 +113,7 @@ export class LeaseKeeper {
   }
 
   async close(): Promise<void> {
-    const cancel = this.context.host.schedule(CLOSE_TIMEOUT_MS, () => this.lease.abandon());
+    const cancel = this.context.host.schedule(CLOSE_TIMEOUT_MS, () => this.lease.client.abandon());
     await this.halt('closed');
     await this.release();
     cancel();
@@ -127,7 +125,7 @@ export class LeaseKeeper {
     const attempt = async (): Promise<void> => {
       if (!isClosed()) await this.#track(this.attemptClaim());
     };
-    const pace = { leaseMs: this.#settings.leaseMs, pauseMs: this.#checkMs };
+    const pace = { leaseMs: this.lease.settings.leaseMs, pauseMs: this.#checkMs };
     if (isClosed()) return;
     this.state = 'claiming';
     try {
@@ -156,7 +154,7 @@ export class LeaseKeeper {
 
   protected async release(): Promise<void> {
     await this.lease.release().catch((error: unknown) => {
-      const { message } = storeError(this.#settings.store, error);
+      const { message } = storeError(this.lease.settings.store, error);
       this.context.emit('releaseFailed', `The lease is left to expire. ${message}`);
     });
   }
@@ -205,7 +203,7 @@ export class LeaseKeeper {
 
   #renewalIsDue(): boolean {
     const { host, clock } = this.context;
-    const { leaseMs } = this.#settings;
+    const { leaseMs } = this.lease.settings;
     const now = clock.now();
     if (!this.grant || this.failure || clock.inDoubt) return true;
     if (!this.lease.needsRenewals) return false;
@@ -233,7 +231,7 @@ export class LeaseKeeper {
   }
 
   #noteFailure(error: unknown): void {
-    const failure = storeError(this.#settings.store, error);
+    const failure = storeError(this.lease.settings.store, error);
     this.failedRenewals++;
     if (!this.failure) this.context.emit('renewalFailed', `Lease not renewed. ${failure.message}`);
     this.failure = failure;

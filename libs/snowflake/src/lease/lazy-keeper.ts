@@ -32,7 +32,7 @@ export class LazyKeeper extends LeaseKeeper {
       mayClaim: () => this.isIdle() && this.state !== 'closed' && !this.#failedLately(),
       isServed: () => !this.#holdsNothing(),
       claim: () => this.#joinClaim().catch(() => {}),
-      silentSince: () => this.#silence() && this.lease.waitingSince,
+      silentSince: () => this.#silence() && this.lease.client.waitingSince,
       forgetFailure: () => (this.#setback = undefined),
     });
   }
@@ -119,8 +119,8 @@ export class LazyKeeper extends LeaseKeeper {
 
   /** An error, if the store has left a request of the claim unanswered for too long. */
   #silence(): SnowflakeError | undefined {
-    const { waitingSince = Infinity, settings } = this.lease;
-    const waitedMs = this.context.host.monotonic() - waitingSince;
+    const { client, settings } = this.lease;
+    const waitedMs = this.context.host.monotonic() - (client.waitingSince ?? Infinity);
     if (!this.#claiming || waitedMs < SILENCE_MS) return undefined;
     return storeError(settings.store, new Error(`no answer within ${SILENCE_MS} ms`));
   }

@@ -5,6 +5,7 @@ import type { Holder } from './local-access.js';
 import { leaseKey, type LeaseRecord } from './records.js';
 import { mustLeave, newHolder, raisedUntil, releasedUntil } from './safeguards.js';
 import { leasable, type LeaseContext, type LeaseSettings, MAX_SKEW_MS } from './settings.js';
+import { StoreClient } from './store-client.js';
 import type { StoreWrite } from './store.js';
 
 /** How often the holder of a spare tries again to move, after it found no free worker ID. */
@@ -19,8 +20,7 @@ export class Lease {
   /** Whether the keeper must renew it ahead of time. */
   readonly needsRenewals: boolean = true;
 
-  readonly settings: LeaseSettings;
-  protected readonly context: LeaseContext;
+  readonly client: StoreClient;
   /** The claim that IDs are issued under. */
   protected held: Claim | undefined;
   /** A claim that the store has yet to acknowledge. Once it does, this replaces `held`. */
@@ -29,19 +29,16 @@ export class Lease {
   #crowdingReported = false;
   readonly #ledger: Ledger;
 
-  constructor(settings: LeaseSettings, context: LeaseContext) {
-    this.settings = settings;
-    this.context = context;
-    this.#ledger = new Ledger(settings, context);
+  constructor(
+    readonly settings: LeaseSettings,
+    protected readonly context: LeaseContext,
+  ) {
+    this.client = new StoreClient(settings.store, context.host);
+    this.#ledger = new Ledger(settings, context, this.client);
   }
 
   get grant(): Grant | undefined {
     return this.held;
-  }
-
-  /** When the request that the store has yet to answer began, if there is one. */
-  get waitingSince(): number | undefined {
-    return this.#ledger.waitingSince;
   }
 
   /** Renews the reservation, or claims a worker ID if none is held. */
@@ -67,7 +64,7 @@ export class Lease {
       for (const claim of claims) await this.#release(claim);
     } finally {
       for (const claim of claims) claim.holder.retract();
-      await this.#ledger.close();
+      await this.client.close();
     }
   }
 
@@ -77,12 +74,7 @@ export class Lease {
    */
   suspend(): Promise<void> {
     this.#setAside(this.held ?? this.#pending);
-    return this.#ledger.close();
-  }
-
-  /** Stops waiting for the store, for good. What it has on record is left to expire. */
-  abandon(): void {
-    this.#ledger.abandon();
+    return this.client.close();
   }
 
   protected async createHolder(token: string): Promise<Holder> {
@@ -102,7 +94,8 @@ export class Lease {
     const now = Math.max(hostNow, Math.min(view.storeNow, hostNow + MAX_SKEW_MS));
     const stored = Math.max(claim.recordIn(view)?.reservedUntil ?? 0, claim.reservedUntil);
     const until = raisedUntil(stored, now + this.settings.leaseMs);
-    return { write: this.#recordWrite(claim, view, claim.holder.name, until), until };
+    const record = this.#record(claim.holder.name, until);
+    return { write: this.#ledger.replacing(view, claim.key, record), until };
   }
 
   protected acknowledge(claim: Claim, view: View, until: number): void {
@@ -147,7 +140,7 @@ export class Lease {
     const key = leaseKey(datacenterId, pool[0]);
     const record = view.entries.has(key) ? undefined : localRecord?.(key);
     if (record === undefined) return view;
-    await this.#ledger.write(this.#ledger.replacing(view, key, record));
+    await this.#ledger.replace(view, key, record);
     return this.#read();
   }
 
@@ -179,7 +172,7 @@ export class Lease {
 
   async #extend(claim: Claim, view: View): Promise<boolean> {
     const { write, until } = this.reservation(claim, view);
-    if (!(await this.#ledger.write(write))) return false;
+    if (!(await this.client.compareAndSet(write))) return false;
     this.acknowledge(claim, view, until);
     if (claim !== this.#pending) return true;
 
@@ -215,7 +208,7 @@ export class Lease {
       const view = await this.#ledger.read(claim.key);
       if (!claim.isOnRecord(view) && (view.needsSetUp || !claim.stands(view))) return true;
       const until = releasedUntil(claim.foundUntil, this.context.lastUsed());
-      if (!(await this.#ledger.write(this.#recordWrite(claim, view, null, until)))) return false;
+      if (!(await this.#ledger.replace(view, claim.key, this.#record(null, until)))) return false;
       this.context.emit('leaseReleased', `Released worker ID ${claim.workerId}.`);
       return true;
     });
@@ -226,10 +219,9 @@ export class Lease {
     return this.#ledger.readPrepared(key, reservedUntil);
   }
 
-  #recordWrite(claim: Claim, view: View, holder: string | null, reservedUntil: number): StoreWrite {
+  #record(holder: string | null, reservedUntil: number): string {
     const { name, pid } = this.context.host;
-    const record: LeaseRecord = { holder, reservedUntil, host: name, pid };
-    return this.#ledger.replacing(view, claim.key, JSON.stringify(record));
+    return JSON.stringify({ holder, reservedUntil, host: name, pid } satisfies LeaseRecord);
   }
 
   #reportCrowding(): void {

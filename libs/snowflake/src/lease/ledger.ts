@@ -2,7 +2,7 @@ import { SnowflakeError } from '../id/error.js';
 import * as records from './records.js';
 import { nextSpares } from './safeguards.js';
 import type { LeaseContext, LeaseSettings } from './settings.js';
-import { StoreClient } from './store-client.js';
+import type { StoreClient } from './store-client.js';
 import type { StoreEntry, StoreWrite } from './store.js';
 
 /** A conflict means that another write succeeded, so even a thousand claims need few rounds. */
@@ -36,14 +36,10 @@ export class Ledger {
   readonly #client: StoreClient;
   #missingSince: number | undefined;
 
-  constructor(settings: LeaseSettings, context: LeaseContext) {
+  constructor(settings: LeaseSettings, context: LeaseContext, client: StoreClient) {
     this.#settings = settings;
     this.#context = context;
-    this.#client = new StoreClient(settings.store, context.host);
-  }
-
-  get waitingSince(): number | undefined {
-    return this.#client.waitingSince;
+    this.#client = client;
   }
 
   /** Reads one lease record, or all, and changes nothing. */
@@ -86,16 +82,9 @@ export class Ledger {
     };
   }
 
-  write(write: StoreWrite): Promise<boolean> {
-    return this.#client.compareAndSet(write);
-  }
-
-  abandon(): void {
-    this.#client.abandon();
-  }
-
-  close(): Promise<void> {
-    return this.#client.close();
+  /** Writes at once what `replacing` builds. False if another write came first. */
+  replace(view: View, key: string, value: string): Promise<boolean> {
+    return this.#client.compareAndSet(this.replacing(view, key, value));
   }
 
   /**
@@ -124,7 +113,7 @@ export class Ledger {
       return true;
     }
     const layout = records.layoutRecord(this.#settings.layout);
-    await this.write(this.replacing(view, records.LAYOUT_KEY, layout));
+    await this.replace(view, records.LAYOUT_KEY, layout);
     return false;
   }
 
@@ -133,7 +122,7 @@ export class Ledger {
     const last = records.markIn(entries.get(records.MARK_KEY));
     if (mark === undefined || mark === last?.mark) return true;
     const record: records.MarkRecord = { mark, since, reserve: nextSpares(last) };
-    await this.write(this.replacing(view, records.MARK_KEY, JSON.stringify(record)));
+    await this.replace(view, records.MARK_KEY, JSON.stringify(record));
     return false;
   }
 }

@@ -1,9 +1,10 @@
 import type { ICompare, IKeyValue, IOptions, IResponseHeader } from 'etcd3';
 import { SnowflakeError } from '../../id/error.js';
 import { LAYOUT_KEY } from '../../lease/records.js';
-import type { StoreEntry, LeaseStore } from '../../lease/store.js';
+import type { LeaseStore } from '../../lease/store.js';
 import { AnyMember, CLUSTER_CONNECT_TIMEOUT_MS, type Member } from '../any-member.js';
 import { checkHosts, splitHosts } from '../check-hosts.js';
+import { entriesOf } from '../entries.js';
 import { EtcdSession } from './session.js';
 
 const prefixOf = (namespace: string): string => `snowflake-id/${namespace}/`;
@@ -41,7 +42,7 @@ function markOf({ cluster_id, raft_term }: IResponseHeader, layoutCreatedAt: str
 }
 
 // The keys have no etcd lease. A record must outlive its holder, or the time that it reserved would
-// be forgotten. A record's text serves as its version, since revisions repeat after a restore.
+// be forgotten.
 function recordsIn(session: EtcdSession): Member {
   return {
     ready: () => session.open(),
@@ -56,11 +57,8 @@ function recordsIn(session: EtcdSession): Member {
         success: ranges.map((range) => ({ request_range: range })),
       });
       const [layout, ...found] = responses.map((it): IKeyValue[] => it.response_range.kvs);
-      const entries = new Map<string, StoreEntry>();
-      for (const { key, value } of found.flat()) {
-        const text = value.toString();
-        entries.set(key.toString().slice(prefix.length), { value: text, version: text });
-      }
+      const nameOf = (key: Buffer): string => key.toString().slice(prefix.length);
+      const entries = entriesOf(found.flat().map((it) => [nameOf(it.key), it.value.toString()]));
       return { entries, mark: markOf(header, layout[0]?.create_revision ?? '0') };
     },
     async compareAndSet({ namespace, key, version, mark, value }) {

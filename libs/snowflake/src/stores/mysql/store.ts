@@ -1,13 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { LeaseStore, StoreSnapshot, StoreConnection, StoreWrite } from '../../lease/store.js';
-import {
-  CONNECT_TIMEOUT_MS,
-  notServedInTime,
-  notSetUp,
-  readOnly,
-  replyTo,
-  snapshotOf,
-} from '../sql-store.js';
+import { entriesOf } from '../entries.js';
+import { CONNECT_TIMEOUT_MS, notServedInTime, notSetUp, readOnly } from '../sql-store.js';
 import { explain } from './errors.js';
 import { type MysqlDriver, type MysqlError, MysqlSession, type Result } from './session.js';
 import * as sql from './statements.js';
@@ -24,8 +18,6 @@ const ROLLED_BACK_BY_GROUP = 3101;
  * deadlock.
  */
 const CONFLICTS = [DUPLICATE_KEY, DEADLOCK, RECORD_CHANGED, TABLE_CHANGED, ROLLED_BACK_BY_GROUP];
-
-const ERRORS = { codeOf: ({ errno }: MysqlError) => errno, explain };
 
 /** A commit that has taken this long is stuck. The server counts whole seconds. */
 const STUCK_SECONDS = 2;
@@ -53,7 +45,7 @@ class MysqlLeases implements StoreConnection {
   }
 
   ready(): Promise<void> {
-    return replyTo(this.#session.ready(), ERRORS, []);
+    return replyTo(this.#session.ready(), []);
   }
 
   async read(namespace: string, keys?: string[]): Promise<StoreSnapshot> {
@@ -62,14 +54,11 @@ class MysqlLeases implements StoreConnection {
     const records = rows.filter(({ name }) => name !== sql.ORIGIN);
     if (records.length === rows.length) return notSetUp();
     const [{ now, mark }] = rowsOf(results?.[1]);
-    return snapshotOf(
-      records.map(({ name, record }) => [name, record]),
-      { now, mark },
-    );
+    const entries = entriesOf(records.map(({ name, record }) => [name, record]));
+    return { entries, now: Number(now), mark };
   }
 
   async compareAndSet(write: StoreWrite): Promise<boolean> {
-    await this.#assertCommitsFlow();
     await this.#assertWritable();
     const results = await this.#transact(sql.writeStatements(write), [NO_SUCH_TABLE, ...CONFLICTS]);
     return (results?.at(-1) as { affectedRows: number } | undefined)?.affectedRows === 1;
@@ -79,12 +68,11 @@ class MysqlLeases implements StoreConnection {
    * Creates the table only if it is missing, since even IF NOT EXISTS needs the right to create.
    */
   async setUp(namespace: string): Promise<void> {
-    await this.#assertCommitsFlow();
     await this.#assertWritable();
     const addOrigin = (): Promise<unknown> =>
       this.#transact([sql.originStatement(namespace, randomUUID())], [NO_SUCH_TABLE, ...CONFLICTS]);
     if (await addOrigin()) return;
-    await replyTo(this.#session.run([sql.MYSQL_TABLE_SQL]), ERRORS, CONFLICTS);
+    await replyTo(this.#session.run([sql.MYSQL_TABLE_SQL]), CONFLICTS);
     await addOrigin();
   }
 
@@ -93,7 +81,7 @@ class MysqlLeases implements StoreConnection {
   }
 
   #transact(statements: string[], expected: number[]): Promise<Result[] | undefined> {
-    return replyTo(this.#session.transact(statements), ERRORS, expected);
+    return replyTo(this.#session.transact(statements), expected);
   }
 
   /**
@@ -101,6 +89,7 @@ class MysqlLeases implements StoreConnection {
    * from its primary.
    */
   async #assertWritable(): Promise<void> {
+    await this.#assertCommitsFlow();
     const results = await this.#transact([`SELECT ${sql.IS_WRITABLE} AS writable`], []);
     if (rowsOf(results?.[0])[0].writable !== '1') throw readOnly();
   }
@@ -119,6 +108,14 @@ class MysqlLeases implements StoreConnection {
     if (stuck) throw notServedInTime('MySQL', `a commit is stuck: ${stuck.State}`, sql.TABLE);
     this.#commitsFlow = true;
   }
+}
+
+/** Gives undefined if the server answers with one of the `expected` error numbers. */
+function replyTo<Reply>(request: Promise<Reply>, expected: number[]): Promise<Reply | undefined> {
+  return request.catch((error: MysqlError) => {
+    if (expected.includes(error.errno ?? 0)) return undefined;
+    throw explain(error) ?? error;
+  });
 }
 
 function rowsOf(result: Result | undefined): Record<string, string>[] {

@@ -1,7 +1,8 @@
 import { randomInt } from 'node:crypto';
 import type pg from 'pg';
 import type { LeaseStore, StoreConnection } from '../../lease/store.js';
-import { CONNECT_TIMEOUT_MS, notSetUp, replyTo, snapshotOf } from '../sql-store.js';
+import { entriesOf } from '../entries.js';
+import { CONNECT_TIMEOUT_MS, notSetUp } from '../sql-store.js';
 import { explain, rowSecurity } from './errors.js';
 import { type PostgresDriver, PostgresSession } from './session.js';
 import { LANES, readStatements, setUpStatements, writeStatements } from './statements.js';
@@ -24,19 +25,24 @@ export function postgresStoreWith(driver: PostgresDriver, config: pg.PoolConfig)
 }
 
 function connectTo(session: PostgresSession, lane: number): StoreConnection {
+  /** Gives undefined if the server answers with one of the `expected` error codes. */
   const run = <Row extends object>(
     statements: string[],
     expected: string[],
   ): Promise<pg.QueryResult<Row> | undefined> =>
-    replyTo(session.run<Row>(statements), { codeOf: ({ code }) => code, explain }, expected);
+    session.run<Row>(statements).catch((error: pg.DatabaseError) => {
+      if (expected.includes(error.code ?? '')) return undefined;
+      throw explain(error) ?? error;
+    });
   const noTable = [UNDEFINED_TABLE, UNDEFINED_SCHEMA];
 
   return {
     ready: () => session.ready(),
     async read(namespace, keys) {
       const row = (await run<ReadRow>(readStatements(namespace, keys), noTable))?.rows[0];
-      if (row?.hidden === 'true') throw rowSecurity();
-      return row ? snapshotOf(JSON.parse(row.records) as [string, string][], row) : notSetUp();
+      if (!row) return notSetUp();
+      if (row.hidden === 'true') throw rowSecurity();
+      return { entries: entriesOf(JSON.parse(row.records)), now: Number(row.now), mark: row.mark };
     },
     async compareAndSet(write) {
       return (await run(writeStatements(write, lane), noTable))?.rowCount === 1;

@@ -1,9 +1,10 @@
 import zookeeper from 'node-zookeeper-client';
 import { SnowflakeError } from '../../id/error.js';
 import { LAYOUT_KEY } from '../../lease/records.js';
-import type { StoreEntry, LeaseStore, StoreWrite } from '../../lease/store.js';
+import type { LeaseStore, StoreWrite } from '../../lease/store.js';
 import { AnyMember, CLUSTER_CONNECT_TIMEOUT_MS, type Member } from '../any-member.js';
 import { checkHosts, splitHosts } from '../check-hosts.js';
+import { entriesOf } from '../entries.js';
 import { type Server, ZookeeperSession } from './session.js';
 
 export interface ZookeeperStoreOptions {
@@ -54,8 +55,7 @@ function parseConnectionString(text: string | undefined): { servers: Server[]; c
 }
 
 // The nodes are persistent. A record must outlive its holder, or the time that it reserved would be
-// forgotten. A record's text serves as its version, since a node's version repeats after a restore
-// or a deletion.
+// forgotten.
 function recordsIn(session: ZookeeperSession, chroot: string, hasLogin: boolean): Member {
   const root = rootIn(chroot);
   const owner = new ACL(Permission.ALL, hasLogin ? CREATOR : ANYONE);
@@ -115,10 +115,9 @@ function recordsIn(session: ZookeeperSession, chroot: string, hasLogin: boolean)
       const mark = await markOf(folder);
       const names = keys ?? (await session.children(folder));
       const nodes = await session.getAll(names.map((name) => `${folder}/${name}`));
-      const entries = new Map<string, StoreEntry>();
-      for (const [index, node] of nodes.entries()) {
-        if (node) entries.set(names[index], { value: node.text, version: node.text });
-      }
+      const entries = entriesOf(
+        nodes.flatMap((node, at) => (node ? [[names[at], node.text]] : [])),
+      );
       return { entries, mark };
     },
     async compareAndSet(write) {
