@@ -6,6 +6,9 @@ import { mysqlStoreWith } from './stores/mysql/store.js';
 /**
  * A store that keeps leases in the table `snowflake_id_leases`, on MySQL or MariaDB. Takes the
  * options of a `mysql2` connection.
+ *
+ * @example
+ * const store = mysqlStore({ uri: process.env.DATABASE_URL });
  */
 export function mysqlStore(config: ConnectionOptions): LeaseStore {
   // The message leaves out the URL, which may hold a password.

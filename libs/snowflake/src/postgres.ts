@@ -7,6 +7,9 @@ import { postgresStoreWith } from './stores/postgres/store.js';
 
 /**
  * A store that keeps leases in the table `snowflake_id.leases`. Takes the options of a `pg` pool.
+ *
+ * @example
+ * const store = postgresStore({ connectionString: process.env.DATABASE_URL });
  */
 export function postgresStore(config: pg.PoolConfig): LeaseStore {
   // Without these, pg would fall back on its default database, where leases protect nothing.

@@ -2,12 +2,12 @@ import { readEnvironment } from '../generator/environment.js';
 import type { SnowflakeOptions } from '../generator/options.js';
 
 /**
- * The flags over the app's `SNOWFLAKE_*` variables, so that the command reads IDs as the app does
- * and leases from the same pool. SNOWFLAKE_WORKER_ID is left out: the app holds that one.
+ * Merges the flags with the app's `SNOWFLAKE_*` variables, so that the command reads IDs as the app
+ * does and leases from the same pool. SNOWFLAKE_WORKER_ID is ignored: the app holds that worker ID.
  */
 export function appOptions(flags: Omit<SnowflakeOptions, 'store'>): SnowflakeOptions {
   const app = readEnvironment(process.env);
-  // Another system's layout does not take the app's epoch or datacenter.
+  // A `--layout` may be another system's, so the app's epoch and datacenter do not apply to it.
   const { epoch, datacenterId } = flags.layout ? flags : app;
   return {
     layout: flags.layout ?? app.layout,

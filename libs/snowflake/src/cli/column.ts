@@ -45,7 +45,7 @@ async function* prepend(head: string, rest: Readable): AsyncGenerator<string> {
 
 function cellAt(index: number, cells: string[], header: Header): string | SnowflakeError {
   if (!cells.slice(header.names.length).some(Boolean)) return cells[index] ?? '';
-  // The cells have shifted, and the wrong one may well hold a number.
+  // The cells may have shifted, so this column could hold another column's number.
   return new SnowflakeError(
     'INVALID_ID',
     `It has ${cells.length} cells, but the header has ${header.names.length}. Put quotes around a cell that holds ${show(header.delimiter)}.`,
@@ -53,8 +53,8 @@ function cellAt(index: number, cells: string[], header: Header): string | Snowfl
 }
 
 /**
- * Tries each delimiter, and takes the first row that has the name as one of its cells. The other
- * rows could not show the delimiter: `1;0,25` gives two cells with a semicolon or with a comma.
+ * Tries each delimiter, and takes the first row that has the name as one of its cells. A row of
+ * data cannot show the delimiter: `1;0,25` gives two cells with a semicolon or with a comma.
  */
 function findHeader(head: string, name: string): Header {
   const rows = DELIMITERS.flatMap((delimiter) =>

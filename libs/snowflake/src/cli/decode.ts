@@ -17,7 +17,7 @@ interface Source {
   batches: AsyncIterable<(string | SnowflakeError)[]> | string[][];
 }
 
-/** A link can end like this too, but it holds the many digits of an ID. */
+/** A link can end in `.csv` too, so text with as many digits as an ID is not a file name. */
 const FILE_NAME = /^(?!.*\d{12}).+\.(csv|tsv|txt)$/i;
 
 /** Decodes the arguments or, with none, standard input. A bad ID does not stop the rest. */

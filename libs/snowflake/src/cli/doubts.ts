@@ -4,7 +4,7 @@ import type { Layout } from '../id/layout.js';
 const HOUR_MS = 3_600_000;
 /** A spreadsheet keeps this many digits of a number, and writes zeros for the rest. */
 const SPREADSHEET_DIGITS = 15;
-/** A warning needs this many such zeros, over all IDs together. Fewer may well be chance. */
+/** The warning about spreadsheets needs this many zeros over all IDs. Fewer may be chance. */
 const MIN_ZEROS = 4;
 const HAS_CELLS = /[^\s,;][ ]*[,;\t]+[ ]*[^\s,;]/;
 
@@ -40,7 +40,7 @@ export class Doubts {
     this.#zeros += extraDigits;
   }
 
-  /** Takes each bad line. Throws if the input starts with a header and a row of several cells. */
+  /** Called for each bad line. Throws if the input starts with a header and a row of cells. */
   refuseTable(line: string): void {
     if (this.#anyId || !HAS_CELLS.test(line)) return;
     if (this.#sawHeader) {

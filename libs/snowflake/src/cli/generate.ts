@@ -49,7 +49,7 @@ async function printIds(generator: Generator, count: number, format: Format): Pr
   for (let left = count; left > 0; left -= BATCH_SIZE) {
     const ids = (await generator.nextIdsAsync(Math.min(left, BATCH_SIZE))).map(String);
     await print(format.json ? ids.map((id) => describeId(id, format)) : ids);
-    // Writes to a file finish at once, which would leave no turn for renewals and signals.
+    // Writes to a file are synchronous, so yield to let renewals and signal handlers run.
     await setImmediate();
   }
 }

@@ -16,7 +16,7 @@ try {
 }
 
 function report(error: NodeJS.ErrnoException): void {
-  // The reader, such as `head`, has all that it wants.
+  // The program that reads our output, such as `head`, has stopped reading. That is no error.
   if (error.code === 'EPIPE') return;
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? 0 : 2;

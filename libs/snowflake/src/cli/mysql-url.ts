@@ -37,9 +37,9 @@ export function mysqlOptionsOf(text: string): ConnectionOptions {
   return { uri: url.href, ssl };
 }
 
-/** Other clients ask for TLS in many ways, such as `useSSL=true`. None may be dropped in silence. */
+/** Refuses a parameter that the driver would ignore, since it may ask for TLS, as `useSSL` does. */
 function refuseIgnored({ searchParams }: URL): void {
-  // The settings of an unused pool name the driver's options, but for two that it converts.
+  // An unused pool lists the driver's options, except `charset` and `flags`, which it renames.
   const { config } = createRequire(import.meta.url)('mysql2').createPool({});
   const known = [...Object.keys({ ...config, ...config.connectionConfig }), 'charset', 'flags'];
   for (const name of searchParams.keys()) {

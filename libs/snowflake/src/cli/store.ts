@@ -11,7 +11,7 @@ export interface StoreOptions {
 
 export const STORE_URLS = 'postgres://…, mysql://…, etcd://…, etcds://… or zookeeper://…';
 
-/** The store that `--store` or else DATABASE_URL names. `--state-dir` asks for neither. */
+/** The store that `--store` or else DATABASE_URL names. Undefined means the local store. */
 export async function remoteStore(options: StoreOptions): Promise<LeaseStore | undefined> {
   if (options.store !== undefined) return storeAt(options.store.trim(), '--store');
   const url = process.env.DATABASE_URL?.trim();

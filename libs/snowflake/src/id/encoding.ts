@@ -10,7 +10,7 @@ interface Codec {
   write(id: bigint): string | Uint8Array;
   /** Undefined if the input is not in this encoding. */
   read(input: unknown): bigint | undefined;
-  /** Completes "<encoding> is …" in an error. */
+  /** Describes valid input, for the error message "<encoding> is …". */
   form: string;
 }
 
@@ -108,7 +108,7 @@ function padded(codec: Codec, width: number): Codec {
   };
 }
 
-/** Takes only ASCII, since a change of case turns some other letters into ASCII ones. */
+/** Refuses text that is not ASCII, since a change of case could turn it into valid text. */
 function inEitherCase(codec: Codec, normalise: (text: string) => string): Codec {
   return {
     ...codec,

@@ -82,9 +82,9 @@ export class Layout implements LayoutSpec {
     return this.epoch + tick * this.tickMs;
   }
 
-  /** The reverse of `decode`. A field that you leave out is 0. It does not make the ID unique. */
+  /** The reverse of `decode`. Fields default to 0. Nothing checks that the ID is unique. */
   compose({ timestamp, datacenterId = 0, workerId = 0, sequence = 0 }: IdFields): bigint {
-    // A number is taken as it is, since `decode` can give one that looks like seconds.
+    // A number skips the check for Unix seconds, since `decode` can give a timestamp that small.
     const tick = this.tickAt(typeof timestamp === 'number' ? timestamp : toUnixMs(timestamp));
     if (!(tick >= 0 && tick <= this.#lastTick)) {
       const period = `${new Date(this.epoch).toISOString()} to ${this.endsAt.toISOString()}`;

@@ -3,7 +3,7 @@ import { defineLayout, Layout, type LayoutSpec } from './layout.js';
 import { show } from './show.js';
 import type { Instant } from './time.js';
 
-/** Skips the checks of `defineLayout`, so that a wrong clock cannot break an import. */
+/** Skips `defineLayout`, whose check of the epoch would break an import under a wrong clock. */
 function preset(spec: Partial<LayoutSpec>): Layout {
   return new Layout({ ...TWITTER, ...spec });
 }
@@ -16,6 +16,12 @@ const SONYFLAKE = {
   order: 'sequence-worker',
 } as const;
 
+/**
+ * The built-in layouts. Each reads and composes IDs with no generator.
+ *
+ * @example
+ * layouts.discord.decode('175928847299117063').timestamp; // 1462015105796
+ */
 export const layouts = Object.freeze({
   /** The default. bwmarrin/snowflake and Leaf use it too. */
   twitter: preset({}),

@@ -23,9 +23,7 @@ export function toUnixMs(time: Instant): number {
   throw new SnowflakeError('INVALID_TIME', 'The Date is invalid. Check what it was made from.');
 }
 
-/**
- * Read as milliseconds, these numbers end in March 1973. As seconds, they cover every date in use.
- */
+/** Whether this is probably Unix seconds. As milliseconds, it would be before April 1973. */
 export function looksLikeSeconds(unixMs: number): boolean {
   return unixMs > 0 && unixMs < 1e11;
 }

@@ -4,7 +4,7 @@ import { show } from './show.js';
 /** The highest ID on any layout, and the highest Postgres `bigint`. */
 export const MAX_ID = 2n ** 63n - 1n;
 
-/** The longest text of an ID in any encoding: 64 binary digits. */
+/** The longest text that is read as an ID, in any encoding: 64 binary digits. */
 export const MAX_TEXT_LENGTH = 64;
 
 const IN_RANGE = `IDs run from 0 to ${MAX_ID}`;

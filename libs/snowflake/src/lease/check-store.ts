@@ -3,7 +3,7 @@
 import { SnowflakeError } from '../id/error.js';
 import type { LeaseStore, StoreConnection, StoreSnapshot } from './store.js';
 
-/** The message leaves out the value, which may be a URL with a password. */
+/** The error does not quote the value, which may be a URL with a password. */
 export function checkStore(store: LeaseStore): LeaseStore {
   if (typeof store?.connect === 'function' && typeof store.name === 'string') return store;
   throw new SnowflakeError(

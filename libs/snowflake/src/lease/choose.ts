@@ -10,7 +10,7 @@ import { leasable, type LeaseSettings } from './settings.js';
  * would otherwise keep adding records, which every start-up must read.
  */
 const MAX_CHOICES = 1024;
-/** `workerId % PARTS` divides a pool into home and two sets of spares, 1 and 2. */
+/** `workerId % PARTS` divides a pool into home (0) and two sets of spares: see safeguards.ts. */
 export const PARTS = 3;
 export const HOME = 0;
 
@@ -22,13 +22,13 @@ export interface OpenPart {
 
 /** The error for a pool with no free worker ID. */
 export interface NoneFree extends SnowflakeError {
-  /** When the first reservation ends, unless it is renewed. */
+  /** How long until the first reservation ends, unless its holder renews it. */
   freeInMs: number;
 }
 
 /**
- * The part of the pool that is open now. Undefined if the pool is not divided, which is so for a
- * fixed worker ID and for a store with no mark.
+ * The part of the pool that claims come from now. Undefined if the pool is not divided, as with a
+ * fixed worker ID, or a store that has no mark.
  */
 export function openPart({ pool: [min, max] }: LeaseSettings, view: View): OpenPart | undefined {
   const record = markIn(view.entries.get(MARK_KEY));

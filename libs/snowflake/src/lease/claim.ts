@@ -3,31 +3,31 @@ import type { Holder } from './local-access.js';
 import { leaseIn, type StoredLease } from './records.js';
 import { isHeldBy, mayRenew, mustLeave } from './safeguards.js';
 
-/** The right to issue under one worker ID, after `foundUntil` and up to `reservedUntil`. */
+/** The right to issue IDs under one worker ID, after `foundUntil` and up to `reservedUntil`. */
 export interface Grant {
   readonly workerId: number;
-  /** What earlier holders had reserved. */
+  /** The time up to which earlier holders had reserved this worker ID. */
   readonly foundUntil: number;
   /** The last reservation that the store acknowledged, or 0 if there has been none. */
   readonly reservedUntil: number;
 }
 
 /**
- * One hold on a worker ID, until its release. It exists before its first write, so that it can
- * recognise that write even if the reply is lost.
+ * One hold on a worker ID, until its release. The object is made before the claim is written to the
+ * store, so that it can recognise that write even if the reply is lost.
  */
 export class Claim implements Grant {
   readonly foundUntil: number;
   reservedUntil = 0;
   readonly #foundVersion: string | undefined;
-  /** The store's mark as of the last acknowledged write, or of when the worker ID was chosen. */
+  /** The store's mark at the last acknowledged write, or else when the worker ID was chosen. */
   #mark: string | undefined;
 
   constructor(
     readonly workerId: number,
     readonly key: string,
     readonly holder: Holder,
-    /** When to move to a worker ID in whichever part of the pool is open by then. */
+    /** When to give this worker ID up for one in the part of the pool that is open by then. */
     public leaveAt: number,
     chosenIn: View,
   ) {

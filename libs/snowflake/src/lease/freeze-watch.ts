@@ -2,8 +2,8 @@ import type { Host } from './host.js';
 import { REQUEST_TIMEOUT_MS } from './store-client.js';
 
 /**
- * Long enough for one request to time out on a socket that died during the freeze, and for another
- * to succeed on a new socket.
+ * How long callers wait after a freeze. One request can time out on a socket that died during the
+ * freeze, and another can still succeed on a new socket.
  */
 const MAX_HOLD_MS = REQUEST_TIMEOUT_MS + 1000;
 

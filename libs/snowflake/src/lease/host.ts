@@ -3,7 +3,7 @@ import { hostname } from 'node:os';
 import { performance } from 'node:perf_hooks';
 import { clearTimeout, setTimeout } from 'node:timers';
 
-/** @internal All that a generator takes from its machine. The simulation supplies its own. */
+/** @internal The clocks, timers and randomness that a generator uses. Simulations replace them. */
 export interface Host {
   readonly name: string;
   readonly pid: number;

@@ -14,7 +14,7 @@ const RENEWALS_PER_LEASE = 6;
 const MAX_CHECK_MS = 500;
 /** The least time between renewals that are triggered by calls for an ID. */
 const RETRY_MS = 100;
-/** Connecting to a silent store can take longer than a process is given to stop. */
+/** `close()` has its own limit, since connecting to a silent store can outlast a shutdown. */
 const CLOSE_TIMEOUT_MS = 10_000;
 const LAPSED = 'No ID can be issued until the lease on a worker ID is renewed.';
 const WAIT_FOR_IT = 'nextIdsAsync() waits for it.';
@@ -56,7 +56,7 @@ export class LeaseKeeper {
     return !this.#isReserved(this.context.clock.now());
   }
 
-  /** For the log and the status, since it can name the store. */
+  /** Why no ID can be issued. It can name the store, so it is only for the log and the status. */
   get lapseMessage(): string {
     return `${LAPSED} ${this.failure?.message ?? WAIT_FOR_IT}`;
   }
@@ -75,7 +75,7 @@ export class LeaseKeeper {
     if (!lazy) await this.claim();
   }
 
-  /** Whether it holds no worker ID only because nobody has needed one. */
+  /** Whether the generator is lazy and holds no worker ID now. */
   isIdle(): boolean {
     return false;
   }
@@ -97,12 +97,12 @@ export class LeaseKeeper {
     return this.refusal('LEASE_LAPSED', this.lapseSummary());
   }
 
-  /** What a caller that needs IDs should wait for first, if anything. */
+  /** What an async call for IDs should wait for first, if anything. */
   beforeIssuing(): Promise<void> | undefined {
     return this.#freezeWatch.check();
   }
 
-  /** What any request should wait for first, if anything. */
+  /** What an HTTP request should wait for first, if anything. */
   afterFreeze(): Promise<void> | undefined {
     return this.#freezeWatch.check();
   }
@@ -131,7 +131,7 @@ export class LeaseKeeper {
     try {
       await (tries === 'once' ? attempt() : claimPatiently(attempt, pace, this.context));
     } catch (error) {
-      // The claim's own error says why this may fail too.
+      // The release may fail for the same reason as the claim, so only the claim's error is thrown.
       await this.lease.release().catch(() => {});
       throw error;
     }
@@ -163,7 +163,7 @@ export class LeaseKeeper {
     return `${LAPSED} ${WAIT_FOR_IT}`;
   }
 
-  /** An app may send a caller's error to its clients, so only the cause names the store. */
+  /** An app may send this error to its clients, so only the error's `cause` names the store. */
   protected refusal(code: SnowflakeErrorCode, message: string): SnowflakeError {
     if (!this.failure) return new SnowflakeError(code, message);
     const hint = 'The log, or the `cause` of this error, says why the last attempt failed.';
@@ -214,7 +214,7 @@ export class LeaseKeeper {
     return sinceAttemptMs > leaseMs / RENEWALS_PER_LEASE || leftMs < leaseMs / 2;
   }
 
-  /** Joins the attempt that is under way, or starts one. It never rejects. */
+  /** Waits for the renewal that is under way, or starts one. It never rejects. */
   async #renew(): Promise<void> {
     if (this.state !== 'running') return;
     const renewal = (): Promise<void> =>

@@ -16,13 +16,13 @@ export class LazyKeeper extends LeaseKeeper {
   readonly #idleAfterMs: number;
   readonly #gate: TransactionGate;
   #claiming: Promise<void> | undefined;
-  /** Whether a caller needs an ID from that claim. A transaction may never need one. */
+  /** Whether a caller needs an ID from the claim. A transaction can start one and need no ID. */
   #isNeeded = false;
   /** The last attempt to claim, if it failed. */
   #setback: { error: SnowflakeError; at: number } | undefined;
-  /** Settles when the last lease has been let go. */
+  /** Settles when the previous lease has been released or suspended. */
   #lettingGo: Promise<void> | undefined;
-  /** The demand, and since when it has stood still. Polling it costs the hot path nothing. */
+  /** The count of calls for IDs, and when it last changed. Polling it keeps `nextId()` fast. */
   #lastUse: { demand: number; at: number } | undefined;
 
   constructor(settings: LeaseSettings, context: LeaseContext) {
@@ -57,7 +57,7 @@ export class LazyKeeper extends LeaseKeeper {
     return this.#holdsNothing() ? this.#claimForCaller() : catchingUp;
   }
 
-  /** A request may need no ID, so none waits. */
+  /** An HTTP request may need no ID, so it does not wait for a lazy generator. */
   override afterFreeze(): undefined {
     void super.afterFreeze();
   }
@@ -96,7 +96,7 @@ export class LazyKeeper extends LeaseKeeper {
     else super.retry();
   }
 
-  /** A release would wake a sleeping database, or hang on a socket that died in the freeze. */
+  /** Goes idle without a release, which would wake a sleeping database or hang on a dead socket. */
   protected override onWaking(): void {
     if (this.state === 'running' && this.lapsed) this.#goIdle(() => this.lease.suspend());
   }
@@ -142,9 +142,9 @@ export class LazyKeeper extends LeaseKeeper {
   }
 
   /**
-   * Soon after a failure, transactions begin without waiting, so they can starve the next claim.
-   * This refuses that claim's callers when the store falls silent. Their transactions then end, and
-   * the claim goes on.
+   * Soon after a failed claim, transactions begin without waiting, so they can take every pooled
+   * connection from the next claim. If the store then falls silent, this fails the callers that
+   * wait for an ID. Their transactions end, which frees a connection for the claim.
    */
   async #refuseOnSilence(): Promise<void> {
     while (this.#claiming && !this.#silence()) await this.context.host.sleep(POLL_MS);

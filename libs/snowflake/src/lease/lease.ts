@@ -8,7 +8,7 @@ import { leasable, type LeaseContext, type LeaseSettings, MAX_SKEW_MS } from './
 import { StoreClient } from './store-client.js';
 import type { StoreWrite } from './store.js';
 
-/** How often the holder of a spare tries again to move, after it found no free worker ID. */
+/** A holder that found no free worker ID to move to from its spare tries again after this long. */
 const LOOK_AGAIN_MS = 600_000;
 
 /**
@@ -69,8 +69,8 @@ export class Lease {
   }
 
   /**
-   * Disconnects with no word to the store. The next `reserve()` takes the claim up again if it
-   * still stands, and otherwise makes a new one.
+   * Disconnects without releasing the worker ID. The next `reserve()` resumes the claim if that is
+   * still safe, and otherwise makes a new one.
    */
   suspend(): Promise<void> {
     this.#setAside(this.held ?? this.#pending);
@@ -114,7 +114,7 @@ export class Lease {
     this.held = claim;
   }
 
-  /** Holds nothing, as before start-up. */
+  /** Stops issuing, as before start-up. The next `reserve()` tries the `pending` claim first. */
   #setAside(pending: Claim | undefined): void {
     this.#hold(undefined);
     this.#pending = pending;
@@ -181,7 +181,7 @@ export class Lease {
     this.#pending = undefined;
     this.#hasHeld = true;
     this.context.emit('leaseAcquired', this.describe(claim.workerId));
-    // The new lease is sound whether or not this works, and the old one expires by itself.
+    // If this release fails, the new lease is still valid, and the old one expires by itself.
     if (previous) await this.#release(previous).catch(() => {});
     return true;
   }
@@ -238,8 +238,8 @@ export class Lease {
 }
 
 /**
- * When to leave this worker ID: never if it is at home, and otherwise when the open spares close,
- * or at the next try to move if that comes first.
+ * When to leave this worker ID. One in the home part is never left. A spare is left when the open
+ * spares close, or after `LOOK_AGAIN_MS` if that comes first.
  */
 function timeToLeave(workerId: number, open: OpenPart | undefined, view: View): number {
   if (!open || workerId % PARTS === HOME) return Infinity;

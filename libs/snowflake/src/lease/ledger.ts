@@ -5,7 +5,7 @@ import type { LeaseContext, LeaseSettings } from './settings.js';
 import type { StoreClient } from './store-client.js';
 import type { StoreEntry, StoreWrite } from './store.js';
 
-/** A conflict means that another write succeeded, so even a thousand claims need few rounds. */
+/** Each conflict means that another writer succeeded, so even 1,000 claims need few rounds. */
 const MAX_ROUNDS = 100;
 
 /** The records, the time and the mark, as one read of the store showed them. */
@@ -57,8 +57,8 @@ export class Ledger {
   }
 
   /**
-   * Like `read`, but first makes sure that the store is set up, and that it has our layout and its
-   * present mark on record. A generator that has never held a worker ID passes no `reservedUntil`.
+   * Like `read`, but first creates the lease table, the layout record and the mark record as
+   * needed. `reservedUntil` is undefined for a generator that has not held a worker ID yet.
    */
   async readPrepared(key: string | undefined, reservedUntil: number | undefined): Promise<View> {
     let view!: View;
@@ -82,7 +82,7 @@ export class Ledger {
     };
   }
 
-  /** Writes at once what `replacing` builds. False if another write came first. */
+  /** Sends the write that `replacing` builds. Gives false if another write came first. */
   replace(view: View, key: string, value: string): Promise<boolean> {
     return this.#client.compareAndSet(this.replacing(view, key, value));
   }

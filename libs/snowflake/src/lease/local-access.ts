@@ -1,13 +1,14 @@
 import type { LeaseStore, StoreEntry, StoreWrite } from './store.js';
 
-/** @internal The local store is on the same host as every holder, so it can do more. */
+/** @internal The local store runs on its holders' own host, so it offers more than other stores. */
 export interface LocalStore extends LeaseStore {
   readonly local: LocalAccess;
 }
 
 /**
- * @internal Synchronous reads and writes let a holder reserve little time, and extend it inside a
- * call. A check of which holders are alive lets an idle one keep its worker ID.
+ * @internal Synchronous reads and writes let a holder reserve only a second at a time, inside a
+ * call for an ID. Since the store can tell which holders are alive, an idle one keeps its worker
+ * ID.
  */
 export interface LocalAccess {
   readSync(namespace: string, key: string): StoreEntry | undefined;

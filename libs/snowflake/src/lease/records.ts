@@ -12,7 +12,7 @@ export interface MarkRecord {
   mark: string;
   /** When the mark was first seen, in Unix ms. */
   since: number;
-  /** The spares that this mark opened, as their `workerId % 3`. The stored name cannot change. */
+  /** The set of spares that this mark opened, as `workerId % 3`. Stored records fix this name. */
   reserve: 1 | 2;
 }
 
@@ -50,7 +50,7 @@ export function leasesIn(entries: Map<string, StoreEntry>): StoredLease[] {
   return [...entries].flatMap(([key, entry]) => leaseIn(key, entry) ?? []);
 }
 
-/** Whether the record names a holder that must be left alone. */
+/** Whether the record's holder is known to be alive, or else still has time reserved. */
 export function isHeld({ holder, holderLives, reservedUntil }: StoredLease, now: number): boolean {
   return holder !== null && (holderLives ?? reservedUntil >= now);
 }

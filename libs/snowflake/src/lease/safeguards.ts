@@ -1,7 +1,7 @@
-// The rules that keep IDs unique, numbered as in docs/guarantee.md. The simulation takes out each
-// rule in turn, and must then find a duplicate. Rules 6 and 7 are not here, because each store
-// implements them: a compare-and-set compares the whole record (6), and succeeds only if the mark
-// has not changed since the read (7).
+// The rules that keep IDs unique: see docs/guarantee.md. The simulation takes out each rule in
+// turn, and must then find a duplicate. Rules 6 and 7 are not here, because each store implements
+// them: a compare-and-set compares the whole record or a version that never repeats (6), and
+// succeeds only if the store's mark has not changed since the read (7).
 import type { Host } from './host.js';
 import type { LeaseRecord, MarkRecord } from './records.js';
 import { MAX_SKEW_MS } from './settings.js';
@@ -16,7 +16,7 @@ export function raisedUntil(stored: number, wanted: number): number {
   return Math.max(stored, wanted);
 }
 
-/** 3. A release never goes below the value found at the claim, even if nothing was issued. */
+/** 3. A release never goes below the reservation found at the claim, even if no ID was issued. */
 export function releasedUntil(foundAtClaim: number, lastUsed: number): number {
   return Math.max(foundAtClaim, lastUsed);
 }
@@ -41,7 +41,7 @@ export const CLOCK_MARGIN_MS = 2 * MAX_SKEW_MS;
 export const MAX_COVERED_LEASE_MS = 600_000;
 export const SPARES_OPEN_MS = MAX_COVERED_LEASE_MS + CLOCK_MARGIN_MS;
 
-/** 8. Each new mark opens the other spares, since the last one may have forgotten holders too. */
+/** 8. Each new mark opens the other set of spares, since the last may have forgotten holders. */
 export function nextSpares(last: MarkRecord | undefined): 1 | 2 {
   return last?.reserve === 1 ? 2 : 1;
 }
@@ -51,7 +51,7 @@ export function sparesCloseAt({ since }: MarkRecord): number {
   return since + SPARES_OPEN_MS;
 }
 
-/** 10. Holders leave the spares when those close, so that they are free when next needed. */
+/** 10. Holders leave the spares when those close, so that the spares are free for the next mark. */
 export function mustLeave(leaveAt: number, now: number): boolean {
   return now >= leaveAt;
 }

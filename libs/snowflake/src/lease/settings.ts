@@ -19,7 +19,7 @@ export function highestWorkerId({ workerBits }: Layout): number {
   return 2 ** workerBits - 1;
 }
 
-/** The pool without the layout's highest worker ID, unless it has no other. */
+/** The pool without the layout's highest worker ID, unless the pool has no other. */
 export function leasable({ pool: [min, max], layout }: PoolSettings): readonly [number, number] {
   return min < max && max === highestWorkerId(layout) ? [min, max - 1] : [min, max];
 }

@@ -36,7 +36,7 @@ export async function claimPatiently(
   }
 }
 
-/** A holder whose clock was ahead of the store's has reserved that much more than a lease. */
+/** How long to wait for a worker ID. A holder with a fast clock has reserved more than a lease. */
 function patienceMs(leaseMs: number, freeInMs: number): number {
   const wasAhead = freeInMs > leaseMs && freeInMs <= leaseMs + MAX_SKEW_MS;
   return (wasAhead ? freeInMs : leaseMs) + GRACE_MS;

@@ -13,7 +13,7 @@ const ABANDONED = 'no answer before the generator closed';
 
 type Send<T> = (connection: StoreConnection) => Promise<T>;
 
-/** A connection and its queue of requests. `last` settles when the queue's last request has. */
+/** A connection and its queue of requests. `last` settles when the queue is empty. */
 interface Line {
   connection: StoreConnection;
   last: Promise<unknown>;
@@ -159,7 +159,7 @@ export class StoreClient {
   }
 }
 
-/** Keeps only the text of a client's error: the object itself can carry credentials. */
+/** Keeps only the text of a driver's error, since the error object can carry credentials. */
 export function storeError(store: LeaseStore, error: unknown): SnowflakeError {
   if (error instanceof SnowflakeError) return error;
   const { message, code } = error as { message?: string; code?: string };

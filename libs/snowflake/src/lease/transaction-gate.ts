@@ -3,7 +3,7 @@ import type { Host } from './host.js';
 export const POLL_MS = 20;
 /** However busy the database is, transactions wait no longer than this for a claim. */
 const MAX_HOLD_MS = 30_000;
-/** A ping can overtake a request that left the same queue just before it. */
+/** A wait after the ping's reply, which can overtake a lease request that was sent before it. */
 const PING_MARGIN_MS = 100;
 
 /** Makes one round trip on the connection that a transaction is about to use. */
@@ -16,7 +16,7 @@ interface Claimant {
   isServed(): boolean;
   /** Joins the claim that is under way, or starts one. It never rejects. */
   claim(): Promise<void>;
-  /** When the claim's present request began, if the store has been silent since for too long. */
+  /** When the claim's current request began, if the store has left it unanswered for too long. */
   silentSince(): number | undefined;
   forgetFailure(): void;
 }
@@ -52,7 +52,7 @@ export class TransactionGate {
       // If the database answers a ping while the store stays silent, the store itself is down.
       await this.#awaitPing(ping, deadline);
       if (claimant.silentSince() === silentSince) return;
-      // Otherwise both were slow, as in a pooler's queue, and going ahead would gain nothing.
+      // Otherwise both were slow, as in a pooler's queue, so the transaction keeps waiting.
       claimant.forgetFailure();
     }
   }

@@ -12,20 +12,20 @@ import {
 import { HOLDER, keyPrefix, WORKER } from './next-id-functions.js';
 
 /**
- * How many worker IDs to consider, counted from the top of the pool. Processes use a wide pool from
- * its low end, so some of these are free.
+ * How many worker IDs to consider, counted from the top of the pool. Processes fill a wide pool
+ * from its low end, so there are free worker IDs at the top.
  */
 const MAX_CHOICES = 4096;
 
-/** Whether the user has named the worker ID. Nothing else moves a function that can keep its own. */
+/** Whether the user has named a worker ID. If not, an installed function keeps the one it has. */
 export function isNamed({ pool: [min, max] }: PoolSettings): boolean {
   return min === max;
 }
 
 /**
  * A PL/pgSQL block that sets `worker_id` to a worker ID that nobody else may use after `now_ms`,
- * and `old_id` to the one that the function has had so far. It sets `must_restart` unless the
- * function can simply go on.
+ * and `old_id` to the function's worker ID so far. It sets `must_restart` if the sequence must move
+ * to a new tick.
  */
 export function claimWorkerId(settings: PoolSettings): string {
   const { layout, namespace, pool } = settings;
@@ -45,8 +45,8 @@ BEGIN
       'one. Give the same options as before, or first run SELECT snowflake_id.remove_next_id().',
       lease.key, lease.namespace;
   END IF;
-  -- The lease table may have been emptied or restored, so the function itself knows best. Only a
-  -- subscriber follows the record, which is its publisher's.
+  -- The lease table may have been emptied or restored, so ask the function for its worker ID. Only
+  -- a subscriber takes it from the record, which its publisher wrote.
   old_id := recorded_id;
   IF to_regprocedure('${WORKER}') IS NOT NULL THEN
     ${unlessSubscriber(`old_id := ${WORKER};`)}
@@ -78,8 +78,8 @@ END;`;
 }
 
 /**
- * SQL that releases `old_id` for times after `until`, and any other worker ID that is on record for
- * the function, except for `worker_id`. A record that was lost is written again, since it alone
+ * SQL that releases `old_id` and any other worker ID on record for the function, except
+ * `worker_id`. They stay reserved up to `until`. A lost record is written again, since nothing else
  * tells the next holder which times are used.
  */
 export function releaseOthers(settings: PoolSettings, until: string): string {
@@ -97,7 +97,7 @@ export function releaseOthers(settings: PoolSettings, until: string): string {
       OR present.record -> 'reservedUntil' < excluded.record -> 'reservedUntil';`);
 }
 
-/** A record written on a subscriber could meet one of the publisher's, which stops replication. */
+/** Runs `otherwise` on a logical subscriber, where a write could stop the replication. */
 function unlessSubscriber(statement: string, otherwise = ''): string {
   return `BEGIN
     ${REFUSE_ON_SUBSCRIBER};
@@ -123,9 +123,9 @@ function agreeOnLayout({ layout, namespace }: PoolSettings): string {
 }
 
 /**
- * SQL that chooses a free worker ID: the function's own, or else the layout's highest. Failing
- * those, it follows lease/choose.ts. In order of importance, it then prefers one that has not just
- * expired, one in the part of the pool that is open for claims, one never used, and a high one.
+ * SQL that chooses a free worker ID: the function's own, or else the layout's highest. If neither
+ * is free, it follows lease/choose.ts, and prefers in this order: one that has not just expired,
+ * one in the part of the pool that is open for claims, one never used, and a high one.
  */
 function chooseWorkerId(settings: PoolSettings): string {
   const { layout, namespace, pool } = settings;

@@ -11,7 +11,7 @@ import { literal } from '../stores/postgres/statements.js';
 export const HOLDER = literal('snowflake_id.next_id()');
 export const STATE = 'snowflake_id.next_id_state';
 export const WORKER = 'snowflake_id.next_id_worker()';
-/** The text of that function, as a template for SQL's `format`. */
+/** The body of the function `WORKER`, as a template for SQL's `format`. */
 export const WORKER_BODY = 'SELECT %s::bigint';
 export const FUNCTIONS = `snowflake_id.next_id(), snowflake_id.next_tick(text), ${WORKER}`;
 
@@ -19,7 +19,7 @@ export const FUNCTIONS = `snowflake_id.next_id(), snowflake_id.next_tick(text), 
 const TICK_LOCK = '8317708120644739947';
 /** An error code that `next_tick` raises and catches itself, in order to release its lock. */
 const UNLOCK = 'SF003';
-/** How long after its end a tick still serves those who would otherwise queue for the lock. */
+/** A caller may use a tick this long after its end, rather than queue for the lock. */
 const GRACE_MS = 100;
 
 /**
@@ -69,7 +69,7 @@ export function stopIssuing(layout: Layout): string {
  * than the rest of the call.
  *
  * The worker ID comes from a function, which Postgres folds into a constant. A call that has waited
- * for a move to another worker ID then ends with the new one.
+ * for a move to another worker ID then uses the new worker ID.
  */
 export function nextIdFunction({ layout, datacenterId }: PoolSettings): string {
   const { shifts } = layout;
@@ -93,8 +93,8 @@ export function nextIdFunction({ layout, datacenterId }: PoolSettings): string {
 
 /**
  * `next_tick()`, which moves the state to a new tick. It runs with its owner's rights, so that
- * callers need no right to set the sequence. It ignores its argument, which a stored `next_id()`
- * may still pass while the set-up replaces it.
+ * callers need no right to set the sequence. It ignores its argument, which the `next_id()` of an
+ * older release still passes while the set-up replaces it.
  *
  * It ends by raising an error and catching it. That releases its locks and undoes its setting at
  * once, as a cancelled statement does too. The sequence keeps its new value, since `setval` is

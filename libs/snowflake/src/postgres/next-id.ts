@@ -23,14 +23,14 @@ import {
 } from './next-id-functions.js';
 
 /**
- * A stored `next_id()` may have its worker ID in its text. A transaction that is open during a move
- * can then make one more ID with that text, so the old worker ID stays reserved for a day.
+ * An older release's `next_id()` has its worker ID in its body. A transaction that is open during a
+ * move can make one more ID with that body, so the old worker ID stays reserved for a day.
  */
 const LAST_CALLS_MS = 86_400_000;
 
 /**
- * The SQL that installs `next_id()`. It is one statement, so an error changes nothing, even outside
- * a transaction.
+ * The SQL that installs `next_id()`. It is one statement, so an error changes nothing. Sessions may
+ * apply it at the same time, though above READ COMMITTED one may get a serialization error.
  */
 export function nextIdSetUp(settings: PoolSettings): string {
   checkLayout(settings.layout);
@@ -98,9 +98,9 @@ END IF;`;
 }
 
 /**
- * SQL that starts the sequence in a tick that no earlier holder of the worker ID has used. Only a
- * move that the user asked for may go back to the clock. Unlike `setval`, a restart is rolled back
- * with the rest.
+ * SQL that starts the sequence in a tick that no earlier holder of the worker ID has used. The
+ * sequence may go back to the present time only if the user has named a new worker ID. Unlike
+ * `setval`, RESTART is rolled back if the set-up fails.
  */
 function restart(settings: PoolSettings): string {
   const { layout } = settings;

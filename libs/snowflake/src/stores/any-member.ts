@@ -4,11 +4,14 @@ import { SnowflakeError } from '../id/error.js';
 import type { StoreConnection } from '../lease/store.js';
 
 /**
- * Start-up makes two attempts. Together they outlast the 10 s that ZooKeeper usually waits for a
- * silent leader.
+ * Start-up tries to connect twice. The two limits together outlast the 10 s that ZooKeeper usually
+ * waits for a silent leader.
  */
 export const CLUSTER_CONNECT_TIMEOUT_MS = 8000;
-/** The delay before one more member is tried, and also before a failed member is tried again. */
+/**
+ * The delay before one more member is tried, and also before a failed member is tried again. Each
+ * attempt on a silent etcd member holds a socket.
+ */
 const TURN_MS = 250;
 
 /** A connection to one member. Its `ready()` is called once, and succeeds if the member works. */

@@ -6,8 +6,8 @@ export function splitHosts(list: string | undefined): string[] {
 }
 
 /**
- * Refuses addresses that the client libraries handle badly. They would repeat a login from an
- * address in their messages, and crash on a bad port.
+ * Refuses an address with a login or a bad port. The client libraries would print the login in
+ * their messages, and crash on the port.
  */
 export function checkHosts(option: string, hosts: string[]): void {
   const isAddress = (host: string): boolean => !host.includes('@') && URL.canParse(`tcp://${host}`);

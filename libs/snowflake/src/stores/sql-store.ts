@@ -19,7 +19,7 @@ export function notServedInTime(server: string, cause: string, table: string): S
 
 export const OR_START_LAZY = 'An app that only reads can start with the option `lazy`.';
 
-/** A plain `Error` ends the connection. After a failover, the next one may reach the new primary. */
+/** A plain `Error` makes the generator reconnect, so after a failover it finds the new primary. */
 export function readOnly(): Error {
   return new Error(
     `the server is read-only, as a replica is, and leases need the primary. ${OR_START_LAZY}`,

@@ -20,8 +20,8 @@ class TokenExpired extends Error {}
 
 /**
  * A client of one etcd member. It does its own login, because etcd3 would log in on a second
- * connection that it never closes. If that connection hangs, every later login at the address
- * fails.
+ * connection that it never closes. If that connection hung, no later login to the member would
+ * work.
  */
 export class EtcdSession {
   readonly #client: Etcd3;
@@ -106,6 +106,7 @@ export class EtcdSession {
   }
 }
 
+/** The store never compacts etcd itself, since that would remove other users' history too. */
 function quotaFull(): SnowflakeError {
   return new SnowflakeError(
     'STORE_UNAVAILABLE',

@@ -10,9 +10,7 @@ import { EtcdSession } from './session.js';
 const prefixOf = (namespace: string): string => `snowflake-id/${namespace}/`;
 const keyOf = (namespace: string, key: string): Buffer => Buffer.from(prefixOf(namespace) + key);
 
-/**
- * A store that keeps leases under the prefix `snowflake-id/`. Takes an `etcd3` client's options.
- */
+/** A store that keeps leases under the prefix `snowflake-id/`. Takes `etcd3`'s client options. */
 export function etcdStore(options: IOptions): LeaseStore {
   const hosts = [options.hosts].flat().flatMap(splitHosts);
   checkHosts(
@@ -34,7 +32,7 @@ export function etcdStore(options: IOptions): LeaseStore {
 /**
  * The mark has three parts:
  * - The cluster's ID, which changes in a restore with a new token.
- * - The Raft term, which every restore resets. That shows only if there had been an election.
+ * - The Raft term. A restore resets it, which is a change only if there has been an election.
  * - The revision that created `layout`, which changes when the keys are deleted and written again.
  */
 function markOf({ cluster_id, raft_term }: IResponseHeader, layoutCreatedAt: string): string {

@@ -60,7 +60,7 @@ export function localStore({ stateDir = userStateDir() }: LocalStoreOptions = {}
   };
 }
 
-/** @internal Reads a lease record. Files that cannot be read count as no record. */
+/** @internal Reads a lease record. A file that cannot be read counts as no record. */
 export function localRecord(
   stateDir: string | undefined,
   namespace: string,

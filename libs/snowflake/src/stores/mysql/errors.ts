@@ -7,12 +7,12 @@ const DATABASE_DENIED = 1044;
 const NO_DATABASE_SELECTED = 1046;
 const TABLE_DENIED = 1142;
 const LOCK_WAIT_TIMEOUT = 1205;
-/** Unknown syntax, an unknown setting, an unsupported feature, and the two for an unknown function. */
+/** Unknown syntax, an unknown setting, an unsupported feature, an unknown function (twice). */
 const NOT_UNDERSTOOD = [1064, 1193, 1235, 1305, 1370];
-/** Vitess gives this number to most errors, even those that pass. */
+/** Vitess gives this number to most errors, even temporary ones. */
 const UNKNOWN_ERROR = 1105;
 
-/** Gives an error that names the cause, or undefined if the server's own says all that we know. */
+/** Gives an error that names the cause, or undefined if we can add nothing to the server's own. */
 export function explain({ errno = 0, message }: MysqlError): Error | undefined {
   if (NOT_UNDERSTOOD.includes(errno)) return lacksFeature('MySQL', message);
   switch (errno) {

@@ -21,7 +21,7 @@ export const MYSQL_TABLE_SQL = `CREATE TABLE IF NOT EXISTS ${TABLE} (
  */
 export const ORIGIN = '~origin';
 
-/** The server keeps the connection between renewals, whatever its own `wait_timeout` is. */
+/** Makes the server keep the connection between renewals, whatever its own `wait_timeout`. */
 const STAY_CONNECTED = 'SET SESSION wait_timeout = 600';
 
 export const SESSION_SETTINGS = [
@@ -64,9 +64,9 @@ export function readStatements(namespace: string, keys: string[] | undefined): s
 }
 
 /**
- * The mark is checked in a statement of its own, which puts the result in a variable. A replica
- * that replays the write has another mark, so its own check would fail, but it is sent the
- * variable's value. The lock on the origin row keeps the mark unchanged until the commit.
+ * The mark is checked in a statement of its own, whose result goes into a variable that is
+ * replicated with the write. A replica has another mark, so it must not repeat the check. The lock
+ * on the origin row keeps the mark unchanged until the commit.
  */
 export function writeStatements({
   namespace,
@@ -82,7 +82,7 @@ export function writeStatements({
       ? `INSERT INTO ${TABLE} (namespace, name, record)
          SELECT ${[namespace, key, value].map(literal).join(', ')}
          FROM DUAL WHERE @snowflake_id_may_write`
-      : // The count makes every write a change. Some connections report only changed rows.
+      : // `writes + 1` makes the row change, since some connections count only changed rows.
         `UPDATE ${TABLE} SET record = ${literal(value)}, writes = writes + 1
          WHERE ${rowOf(namespace, key)} AND record = ${literal(version)}
            AND @snowflake_id_may_write`,
@@ -97,9 +97,9 @@ export function originStatement(namespace: string, token: string): string {
 /**
  * SQL for the mark, which has these parts:
  * - The server's ID and host name, which change in a failover.
- * - The second in which the server started. UUID_SHORT() holds it above its low 24 bits.
- *   Subtracting the uptime from the present time would not always give the same second.
- * - The time at which the table was created, which changes when a dump is restored.
+ * - The second in which the server started. UUID_SHORT() holds it above its low 24 bits, so it
+ *   also changes every 16 million calls. The time less the uptime would vary by a second.
+ * - The time at which the table was created, which a dump's restore, ALTER or OPTIMIZE changes.
  * - The origin row's token, which changes when the rows are deleted.
  */
 function markOf(namespace: string): string {

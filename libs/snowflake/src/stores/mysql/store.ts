@@ -64,9 +64,7 @@ class MysqlLeases implements StoreConnection {
     return (results?.at(-1) as { affectedRows: number } | undefined)?.affectedRows === 1;
   }
 
-  /**
-   * Creates the table only if it is missing, since even IF NOT EXISTS needs the right to create.
-   */
+  /** Creates the table only if it is missing, since even IF NOT EXISTS needs the CREATE right. */
   async setUp(namespace: string): Promise<void> {
     await this.#assertWritable();
     const addOrigin = (): Promise<unknown> =>
@@ -85,7 +83,7 @@ class MysqlLeases implements StoreConnection {
   }
 
   /**
-   * Refuses to write to a replica. It would log even a write that changes no row, and so diverge
+   * Refuses to write to a replica, which would log even a write that changes no row, and so diverge
    * from its primary.
    */
   async #assertWritable(): Promise<void> {

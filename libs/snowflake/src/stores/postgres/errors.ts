@@ -11,7 +11,7 @@ const QUERY_CANCELED = '57014';
 /** An unsupported feature, unknown syntax, or an unknown column, setting or function. */
 const NOT_UNDERSTOOD = ['0A000', '42601', '42703', '42704', '42883'];
 
-/** Gives an error that names the cause, or undefined if the server's own says all that we know. */
+/** Gives an error that names the cause, or undefined if we can add nothing to the server's own. */
 export function explain({ code = '', message, routine }: pg.DatabaseError): Error | undefined {
   if (NOT_UNDERSTOOD.includes(code)) return lacksFeature('Postgres', message);
   switch (code) {

@@ -36,8 +36,9 @@ const ROWS_ARE_HIDDEN = `row_security_active('snowflake_id.leases') AND NOT EXIS
   WHERE polrelid = 'snowflake_id.leases'::regclass AND (role = 0 OR pg_has_role(role, 'USAGE')))`;
 
 /**
- * A subscriber stops replicating every table if it receives a key that it already has. The loop
- * spares all other databases a read of pg_subscription, which a role may not be allowed.
+ * Refuses to write on a logical subscriber, which stops all replication if it receives a key that
+ * it already has. The loop reads pg_subscription only on a subscriber, since a role may lack that
+ * right.
  */
 export const REFUSE_ON_SUBSCRIBER = `DO $$ DECLARE subscription oid; name text; BEGIN
   FOR subscription IN SELECT srsubid FROM pg_subscription_rel

@@ -160,7 +160,7 @@ export class ZookeeperSession {
     if (this.#failure) manager.socket.destroy();
     manager.socket.on('error', (error) => this.#fail(error));
     manager.socket.prependListener('close', () => this.#fail(new Error('the server hung up')));
-    // A request that is made before this would be sent ahead of the login.
+    // A request made before this event would be sent ahead of the login.
     await this.#wait<void>((resolve) => this.#client.once('connected', resolve));
   }
 
@@ -184,9 +184,7 @@ export class ZookeeperSession {
     ).finally(() => clearTimeout(timer));
   }
 
-  /**
-   * A promise that fails when the connection does. The client itself would wait for a reconnection.
-   */
+  /** A promise that fails when the connection does. The client would wait for a reconnection. */
   #wait<T>(
     start: (resolve: (value: T) => void, reject: (error: Error) => void) => void,
   ): Promise<T> {
