@@ -14,7 +14,7 @@ const RENEWALS_PER_LEASE = 6;
 const MAX_CHECK_MS = 500;
 /** The least time between renewals that are triggered by calls for an ID. */
 const RETRY_MS = 100;
-/** Connecting to a silent store can take longer than a process is given to stop. */
+/** `close()` has its own limit, since connecting to a silent store can outlast a shutdown. */
 const CLOSE_TIMEOUT_MS = 10_000;
 const LAPSED = 'No ID can be issued until the lease on a worker ID is renewed.';
 const WAIT_FOR_IT = 'nextIdsAsync() waits for it.';
@@ -28,7 +28,6 @@ export class LeaseKeeper {
   protected readonly context: LeaseContext;
   protected readonly lease: Lease;
   protected state: 'idle' | 'claiming' | 'running' | 'closed' = 'idle';
-  readonly #settings: LeaseSettings;
   readonly #freezeWatch: FreezeWatch;
   readonly #checkMs: number;
   #cancelCheck: (() => void) | undefined;
@@ -39,8 +38,7 @@ export class LeaseKeeper {
   constructor(settings: LeaseSettings, context: LeaseContext) {
     this.context = context;
     this.lease = leaseOn(settings, context);
-    this.#settings = this.lease.settings;
-    this.#checkMs = Math.min(MAX_CHECK_MS, this.#settings.leaseMs / RENEWALS_PER_LEASE);
+    this.#checkMs = Math.min(MAX_CHECK_MS, this.lease.settings.leaseMs / RENEWALS_PER_LEASE);
     this.#freezeWatch = new FreezeWatch(context.host, 3 * this.#checkMs, {
       onWaking: () => this.onWaking(),
       isStale: () => this.state === 'running' && (this.lapsed || context.clock.inDoubt),
@@ -58,7 +56,7 @@ export class LeaseKeeper {
     return !this.#isReserved(this.context.clock.now());
   }
 
-  /** For the log and the status, since it can name the store. */
+  /** Why no ID can be issued. It can name the store, so it is only for the log and the status. */
   get lapseMessage(): string {
     return `${LAPSED} ${this.failure?.message ?? WAIT_FOR_IT}`;
   }
@@ -69,7 +67,7 @@ export class LeaseKeeper {
   }
 
   async start(): Promise<void> {
-    const { leaseMs, lazy, pool } = this.#settings;
+    const { leaseMs, lazy, pool } = this.lease.settings;
     // A fixed worker ID has no spares, so a shorter lease would not help it.
     if (leaseMs > MAX_COVERED_LEASE_MS && pool[0] < pool[1]) {
       this.context.emit('leaseTooLong', tooLong(leaseMs));
@@ -77,7 +75,7 @@ export class LeaseKeeper {
     if (!lazy) await this.claim();
   }
 
-  /** Whether it holds no worker ID only because nobody has needed one. */
+  /** Whether the generator is lazy and holds no worker ID now. */
   isIdle(): boolean {
     return false;
   }
@@ -99,12 +97,12 @@ export class LeaseKeeper {
     return this.refusal('LEASE_LAPSED', this.lapseSummary());
   }
 
-  /** What a caller that needs IDs should wait for first, if anything. */
+  /** What an async call for IDs should wait for first, if anything. */
   beforeIssuing(): Promise<void> | undefined {
     return this.#freezeWatch.check();
   }
 
-  /** What any request should wait for first, if anything. */
+  /** What an HTTP request should wait for first, if anything. */
   afterFreeze(): Promise<void> | undefined {
     return this.#freezeWatch.check();
   }
@@ -115,7 +113,7 @@ export class LeaseKeeper {
   }
 
   async close(): Promise<void> {
-    const cancel = this.context.host.schedule(CLOSE_TIMEOUT_MS, () => this.lease.abandon());
+    const cancel = this.context.host.schedule(CLOSE_TIMEOUT_MS, () => this.lease.client.abandon());
     await this.halt('closed');
     await this.release();
     cancel();
@@ -127,13 +125,13 @@ export class LeaseKeeper {
     const attempt = async (): Promise<void> => {
       if (!isClosed()) await this.#track(this.attemptClaim());
     };
-    const pace = { leaseMs: this.#settings.leaseMs, pauseMs: this.#checkMs };
+    const pace = { leaseMs: this.lease.settings.leaseMs, pauseMs: this.#checkMs };
     if (isClosed()) return;
     this.state = 'claiming';
     try {
       await (tries === 'once' ? attempt() : claimPatiently(attempt, pace, this.context));
     } catch (error) {
-      // The claim's own error says why this may fail too.
+      // The release may fail for the same reason as the claim, so only the claim's error is thrown.
       await this.lease.release().catch(() => {});
       throw error;
     }
@@ -156,7 +154,7 @@ export class LeaseKeeper {
 
   protected async release(): Promise<void> {
     await this.lease.release().catch((error: unknown) => {
-      const { message } = storeError(this.#settings.store, error);
+      const { message } = storeError(this.lease.settings.store, error);
       this.context.emit('releaseFailed', `The lease is left to expire. ${message}`);
     });
   }
@@ -165,7 +163,7 @@ export class LeaseKeeper {
     return `${LAPSED} ${WAIT_FOR_IT}`;
   }
 
-  /** An app may send a caller's error to its clients, so only the cause names the store. */
+  /** An app may send this error to its clients, so only the error's `cause` names the store. */
   protected refusal(code: SnowflakeErrorCode, message: string): SnowflakeError {
     if (!this.failure) return new SnowflakeError(code, message);
     const hint = 'The log, or the `cause` of this error, says why the last attempt failed.';
@@ -205,7 +203,7 @@ export class LeaseKeeper {
 
   #renewalIsDue(): boolean {
     const { host, clock } = this.context;
-    const { leaseMs } = this.#settings;
+    const { leaseMs } = this.lease.settings;
     const now = clock.now();
     if (!this.grant || this.failure || clock.inDoubt) return true;
     if (!this.lease.needsRenewals) return false;
@@ -216,7 +214,7 @@ export class LeaseKeeper {
     return sinceAttemptMs > leaseMs / RENEWALS_PER_LEASE || leftMs < leaseMs / 2;
   }
 
-  /** Joins the attempt that is under way, or starts one. It never rejects. */
+  /** Waits for the renewal that is under way, or starts one. It never rejects. */
   async #renew(): Promise<void> {
     if (this.state !== 'running') return;
     const renewal = (): Promise<void> =>
@@ -233,7 +231,7 @@ export class LeaseKeeper {
   }
 
   #noteFailure(error: unknown): void {
-    const failure = storeError(this.#settings.store, error);
+    const failure = storeError(this.lease.settings.store, error);
     this.failedRenewals++;
     if (!this.failure) this.context.emit('renewalFailed', `Lease not renewed. ${failure.message}`);
     this.failure = failure;
