@@ -9,7 +9,7 @@ import { Order } from '../../apps/demo-orders/src/orders/order.entity.js';
 import { OrdersModule } from '../../apps/demo-orders/src/orders/orders.module.js';
 import { describeEachMysql } from '../support/describe-with.js';
 import { mysqlQuery } from '../support/mysql.js';
-import { useDatabases } from '../typeorm/databases.js';
+import { useDatabases } from '../support/databases.js';
 import { ITEM, ORDER } from './demo.js';
 
 /** The demo's migrations are written for Postgres. */

@@ -75,6 +75,22 @@ it('lets nest/ reach TypeORM through NestApp only, even for types', () => {
   expect(refusedIn('nest', lines)).toEqual(lines.slice(1));
 });
 
+const TYPEORM_LAYERS = [
+  ['columns'],
+  ['start-up', 'statements', 'reading'],
+  ['conditions', 'inserts', 'opaque'],
+  ['schema'],
+];
+
+it.each(TYPEORM_LAYERS.flat())('lets no import run upward from typeorm/%s/', (folder) => {
+  const layer = TYPEORM_LAYERS.findIndex((folders) => folders.includes(folder));
+  const importsOf = (layers: string[][]) =>
+    layers.flat().flatMap((it) => (it === folder ? [] : importOf(`../${it}/x.js`)));
+  const upward = [...importsOf(TYPEORM_LAYERS.slice(layer)), importOf('../wrappers.js')];
+  const downward = [...importsOf(TYPEORM_LAYERS.slice(0, layer)), importOf('../dialect.js')];
+  expect(refusedIn(`typeorm/${folder}`, [...upward, ...downward])).toEqual(upward);
+});
+
 it('refuses a circle of imports, even if a type closes it', () => {
   const lines = [`import { value } from './other.js';`, 'export type Value = typeof value;'];
   const other = 'export const value = 1;';

@@ -27,7 +27,7 @@ import { Column, DataSource, Entity, JoinTable, LessThan, ManyToMany, ManyToOne 
 import { z } from 'zod';
 import { describeWith } from '../support/describe-with.js';
 import { recipe } from '../tools/recipe.js';
-import { useDatabases } from '../typeorm/databases.js';
+import { useDatabases } from '../support/databases.js';
 import { ADAPTERS, ID, isNest12, type RunningApp, startApp, TEXT } from './apps.js';
 import { ORDER, OrderId, PLAIN, secret, USER, UserId } from './opaque-ids.js';
 
@@ -64,6 +64,7 @@ const as = (Class: new () => object) => async () => Object.assign(new Class(), a
 const REPLIES: Record<string, () => Promise<unknown>> = {
   entity: load,
   literal: async (): Promise<Reply> => ({ id: (await load()).id }),
+  // oxlint-disable-next-line typescript/no-misused-spread
   spread: async () => ({ ...(await load()) }),
   assigned: async () => Object.assign(new Reply(), { inner: await as(Reply)() }),
   picked: as(PickType(Reply, ['id'])),

@@ -9,7 +9,7 @@ import { describeWith } from '../support/describe-with.js';
 import { eventually } from '../support/processes.js';
 import { type ProxyMode, startProxy } from '../support/proxy.js';
 import * as stores from '../support/stores.js';
-import { useGenerators } from './generators.js';
+import { useGenerators } from '../support/generators.js';
 import { script } from './script.js';
 
 export function describeContract(kind: stores.StoreKind) {

@@ -6,7 +6,7 @@ import { describeWith } from '../support/describe-with.js';
 import { compileExample, exampleStore } from '../support/own-store.js';
 import { freePort } from '../support/processes.js';
 import { type RedisServer, startRedis } from '../support/redis.js';
-import { useGenerators } from './generators.js';
+import { useGenerators } from '../support/generators.js';
 
 const start = useGenerators();
 

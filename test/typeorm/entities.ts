@@ -26,7 +26,7 @@ import {
   ViewColumn,
   ViewEntity,
 } from 'typeorm';
-import { type Dialect, sqlFor } from './databases.js';
+import { type Dialect, sqlFor } from '../support/databases.js';
 
 export type PropertyType = 'string' | 'bigint';
 export type Entities = ReturnType<typeof defineEntities>;

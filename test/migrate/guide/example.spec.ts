@@ -3,10 +3,11 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { describe, expect, it } from '@jest/globals';
 import { describeWith } from '../../support/describe-with.js';
-import { useCleanUp } from '../../typeorm/apps.js';
-import { type Dialect, SERVERS, useDatabases } from '../../typeorm/databases.js';
+import { type Dialect, SERVERS, useDatabases } from '../../support/databases.js';
+import { useCleanUp } from '../../support/fixtures.js';
+import { load, useGuideApp } from '../../support/guide-app.js';
 import { blocksOf, codeOf, follow, forServer, rowsOf, shell } from './page.js';
-import { load, releasesFor, useGuideApp, withProperties } from './shop.js';
+import { releasesFor, withProperties } from './shop.js';
 import { traffic } from './traffic.js';
 
 const start = useGuideApp();

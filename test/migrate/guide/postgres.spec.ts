@@ -1,8 +1,10 @@
 import { expect, it } from '@jest/globals';
 import { describeWith } from '../../support/describe-with.js';
-import { psql, schemaOf, usePostgresSchemas, valuesOf } from '../postgres/database.js';
+import { useGuideApp } from '../../support/guide-app.js';
+import { usePostgresSchemas } from '../../support/schemas.js';
+import { psql, schemaOf, valuesOf } from '../postgres/database.js';
 import { blocksOf, codeOf, follow } from './page.js';
-import { releasesFor, useGuideApp, withProperties } from './shop.js';
+import { releasesFor, withProperties } from './shop.js';
 
 describeWith('postgresql')("the guide's procedures for Postgres alone", () => {
   const { server } = usePostgresSchemas();

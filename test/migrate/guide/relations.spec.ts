@@ -18,8 +18,10 @@ import {
   TreeParent,
 } from 'typeorm';
 import { describeWith } from '../../support/describe-with.js';
-import { typeOrm, useApps } from '../../typeorm/apps.js';
-import { migrate, usePostgresSchemas } from '../postgres/database.js';
+import { useApps } from '../../support/fixtures.js';
+import { usePostgresSchemas } from '../../support/schemas.js';
+import { typeOrm } from '../../typeorm/apps.js';
+import { migrate } from '../postgres/database.js';
 
 type Key = { decorate: () => PropertyDecorator; type: 'int' | 'uuid' | 'varchar' | 'bigint' };
 

@@ -2,7 +2,8 @@ import { expect, it } from '@jest/globals';
 import { describeWith } from '../../support/describe-with.js';
 import { query } from '../../support/postgres.js';
 import { eventually } from '../../support/processes.js';
-import { migrate, plan, psql, usePostgresSchemas } from '../postgres/database.js';
+import { usePostgresSchemas } from '../../support/schemas.js';
+import { migrate, plan, psql } from '../postgres/database.js';
 import { blocksOf, codeOf } from './page.js';
 
 const ADD_ORDER = `WITH added AS (INSERT INTO orders (name) VALUES ('new') RETURNING id)

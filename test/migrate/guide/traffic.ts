@@ -2,7 +2,7 @@
 import { expect } from '@jest/globals';
 import { eventually } from '../../support/processes.js';
 import { rowsOf } from './page.js';
-import type { Copy } from './shop.js';
+import type { Copy } from '../../support/guide-app.js';
 
 /** Each copy adds an order, and then renames or deletes an earlier one, whoever made it. */
 export function traffic(url: string, cleanUp: (step: () => unknown) => void) {

@@ -1,10 +1,11 @@
 import { expect, it } from '@jest/globals';
 import { createdBetween } from 'nestjs-snowflake-id/typeorm';
 import { describeWith } from '../../support/describe-with.js';
-import { SERVERS, useDatabases } from '../../typeorm/databases.js';
+import { SERVERS, useDatabases } from '../../support/databases.js';
+import { useGuideApp } from '../../support/guide-app.js';
 import { psql, schemaOf } from '../postgres/database.js';
 import { blocksOf, follow, rowsOf } from './page.js';
-import { releasesFor, useGuideApp, withProperties } from './shop.js';
+import { releasesFor, withProperties } from './shop.js';
 
 const start = useGuideApp();
 const CREATED_AT = "@CreateDateColumn({ name: 'created_at' }) createdAt!: Date;";

@@ -2,15 +2,8 @@ import { expect, it } from '@jest/globals';
 import { defineLayout, layouts } from 'nestjs-snowflake-id/core';
 import { describeEachMysql } from '../../support/describe-with.js';
 import { mysqlQuery } from '../../support/mysql.js';
-import {
-  IS_LONG,
-  migrate,
-  plan,
-  resultsOf,
-  schemaOf,
-  useMysqlSchemas,
-  valuesOf,
-} from './database.js';
+import { useMysqlSchemas } from '../../support/schemas.js';
+import { IS_LONG, migrate, plan, resultsOf, schemaOf, valuesOf } from './database.js';
 import {
   binaryUuid,
   comparable,

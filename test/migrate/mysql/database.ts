@@ -1,45 +1,11 @@
-import { afterAll, beforeAll } from '@jest/globals';
 import mysql from 'mysql2/promise';
 import { layouts } from 'nestjs-snowflake-id/core';
 import { planMigration } from '../../../libs/snowflake/src/migrate/mysql/plan.js';
 import type { Request, Step } from '../../../libs/snowflake/src/migrate/request.js';
-import {
-  mysqlClient,
-  type MysqlProgram,
-  mysqlQuery,
-  type MysqlServer,
-  type MysqlSettings,
-  startMysql,
-} from '../../support/mysql.js';
+import { mysqlClient, mysqlQuery } from '../../support/mysql.js';
 
 /** `MIGRATE_MYSQL=long` runs the larger form of each suite. */
 export const IS_LONG = process.env.MIGRATE_MYSQL === 'long';
-
-const QUICK = { 'innodb-flush-log-at-trx-commit': 0, 'sync-binlog': 0 };
-const QUICK_ON = {
-  'mysql-server': { 'innodb-doublewrite': 0, 'performance-schema': 0 },
-  'mariadb-server': { 'debug-no-sync': 1, 'character-set-server': 'utf8mb4' },
-};
-
-export function startQuickly(program: MysqlProgram, settings: MysqlSettings = {}) {
-  return startMysql(program, { ...QUICK, ...QUICK_ON[program], ...settings });
-}
-
-/** One server for the enclosing `describe`. */
-export function useMysqlSchemas(program: MysqlProgram, settings: MysqlSettings = {}) {
-  let server: MysqlServer;
-  beforeAll(async () => void (server = await startQuickly(program, settings)), 120_000);
-  afterAll(() => server.stop());
-  return {
-    server: () => server,
-    /** The URL of a new database with this schema. */
-    database: async (schema: string) => {
-      const url = await server.createDatabase();
-      await mysqlQuery(url, schema);
-      return url;
-    },
-  };
-}
 
 export async function connect(uri: string) {
   const connection = await mysql.createConnection(uri);

@@ -1,16 +1,8 @@
 import { expect, it } from '@jest/globals';
 import fc from 'fast-check';
 import { describeEachMysql } from '../../support/describe-with.js';
-import {
-  IS_LONG,
-  migrate,
-  plan,
-  quoted,
-  resultsOf,
-  runAndDie,
-  schemaOf,
-  useMysqlSchemas,
-} from './database.js';
+import { useMysqlSchemas } from '../../support/schemas.js';
+import { IS_LONG, migrate, plan, quoted, resultsOf, runAndDie, schemaOf } from './database.js';
 import { binaryUuid, comparable, counter, type KeyKind, textUuid } from './shop.js';
 
 const ODD = [

@@ -5,15 +5,8 @@ import type { Request, Step } from '../../../libs/snowflake/src/migrate/request.
 import { run } from '../../cli/run.js';
 import { describeEachMysql } from '../../support/describe-with.js';
 import { mysqlQuery } from '../../support/mysql.js';
-import {
-  migrate,
-  plan,
-  runAndDie,
-  runScript,
-  schemaOf,
-  useMysqlSchemas,
-  valuesOf,
-} from './database.js';
+import { useMysqlSchemas } from '../../support/schemas.js';
+import { migrate, plan, runAndDie, runScript, schemaOf, valuesOf } from './database.js';
 import { counter, shop, SHOP_TABLES, textUuid, uuid } from './shop.js';
 
 const orders = (type: string, more = '') => `CREATE TABLE orders (id ${type} PRIMARY KEY${more})`;

@@ -1,15 +1,8 @@
 import { afterAll, beforeAll, expect, it } from '@jest/globals';
 import { describeEachMysql } from '../../support/describe-with.js';
 import { follow, mysqlQuery, type MysqlServer } from '../../support/mysql.js';
-import {
-  migrate,
-  plan,
-  resultsOf,
-  runAndDie,
-  schemaOf,
-  startQuickly,
-  useMysqlSchemas,
-} from './database.js';
+import { startQuickly, useMysqlSchemas } from '../../support/schemas.js';
+import { migrate, plan, resultsOf, runAndDie, schemaOf } from './database.js';
 import { binaryUuid, counter, shop, SHOP_TABLES, textUuid } from './shop.js';
 
 const ROWS = ['users', 'orders', 'items', 'profiles', 'log'].map(

@@ -3,6 +3,7 @@ import { expect, it } from '@jest/globals';
 import type { Step } from '../../../libs/snowflake/src/migrate/request.js';
 import { describeEachMysql } from '../../support/describe-with.js';
 import { dumpOf, mysqlClient, mysqlQuery } from '../../support/mysql.js';
+import { useMysqlSchemas } from '../../support/schemas.js';
 import {
   connect,
   IS_LONG,
@@ -12,7 +13,6 @@ import {
   runAndDie,
   runScript,
   schemaOf,
-  useMysqlSchemas,
   valuesOf,
 } from './database.js';
 import {

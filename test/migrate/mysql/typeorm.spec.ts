@@ -19,7 +19,8 @@ import {
   UpdateDateColumn,
 } from 'typeorm';
 import { describeEachMysql } from '../../support/describe-with.js';
-import { migrate, useMysqlSchemas } from './database.js';
+import { useMysqlSchemas } from '../../support/schemas.js';
+import { migrate } from './database.js';
 
 const TABLES = ['user', 'profile', 'tag', 'folder'];
 

@@ -3,7 +3,8 @@ import { defineLayout, layouts } from 'nestjs-snowflake-id/core';
 import { rises, takeIds } from '../../next-id/database.js';
 import { describeWith } from '../../support/describe-with.js';
 import { query } from '../../support/postgres.js';
-import { migrate, plan, usePostgresSchemas, valuesOf } from './database.js';
+import { usePostgresSchemas } from '../../support/schemas.js';
+import { migrate, plan, valuesOf } from './database.js';
 
 const ordersWith = (timeType: string, times: string) => `
   CREATE TABLE orders (id uuid PRIMARY KEY DEFAULT gen_random_uuid(), made ${timeType});

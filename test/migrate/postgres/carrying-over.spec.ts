@@ -7,7 +7,8 @@ import { planMigration } from '../../../libs/snowflake/src/migrate/postgres/plan
 import type { Step } from '../../../libs/snowflake/src/migrate/request.js';
 import { describeWith } from '../../support/describe-with.js';
 import { query, unprivilegedDirectory } from '../../support/postgres.js';
-import { asRole, migrate, plan, psql, schemaOf, usePostgresSchemas, valuesOf } from './database.js';
+import { usePostgresSchemas } from '../../support/schemas.js';
+import { asRole, migrate, plan, psql, schemaOf, valuesOf } from './database.js';
 import { JOINS, oldShop, ROLES, type Types } from './old-shop.js';
 
 const UUIDS = { key: 'uuid DEFAULT gen_random_uuid()', reference: 'uuid' };

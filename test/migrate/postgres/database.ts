@@ -3,45 +3,12 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { afterAll, beforeAll } from '@jest/globals';
 import { layouts } from 'nestjs-snowflake-id/core';
-import { type NextIdOptions, nextIdSql } from 'nestjs-snowflake-id/postgres';
 import { planMigration } from '../../../libs/snowflake/src/migrate/postgres/plan.js';
 import type { Request, Step } from '../../../libs/snowflake/src/migrate/request.js';
 import { openSession } from '../../next-id/database.js';
-import { type PostgresServer, postgresTool, query, startPostgres } from '../../support/postgres.js';
+import { postgresTool, query } from '../../support/postgres.js';
 import { locate } from '../../support/programs.js';
-
-const EMPTY = `DROP SCHEMA IF EXISTS public, snowflake_id CASCADE; CREATE SCHEMA public;
-  GRANT USAGE ON SCHEMA public TO PUBLIC; CREATE EXTENSION IF NOT EXISTS plpgsql`;
-
-async function fill(url: string, schema: string, options?: NextIdOptions) {
-  await query(url, `${nextIdSql(options)} GRANT USAGE ON SCHEMA snowflake_id TO PUBLIC; ${schema}`);
-  return url;
-}
-
-/** One server for the enclosing `describe`. A client that is given no address reaches it too. */
-export function usePostgresSchemas(settings = {}) {
-  let server: PostgresServer;
-  let version: number;
-  beforeAll(async () => {
-    server = await startPostgres({ fsync: 'off', jit: 'off', ...settings });
-    Object.assign(process.env, { PGHOST: '127.0.0.1', PGPORT: String(server.port) });
-    version = Number((await query(server.url, 'SHOW server_version_num'))[0].server_version_num);
-  });
-  afterAll(() => server.stop());
-  return {
-    server: () => server,
-    major: () => Math.floor(version / 10_000),
-    /** A new database that has next_id() and this schema. */
-    database: async (schema: string) => fill(await server.createDatabase(), schema),
-    /** The same, but it empties and reuses one database, which is much quicker. */
-    only: async (schema: string, options?: NextIdOptions) => {
-      await query(server.url, EMPTY);
-      return fill(server.url, schema, options);
-    },
-  };
-}
 
 export async function plan(url: string, step: Step, tables: string[], more: Partial<Request> = {}) {
   const client = await openSession(url);

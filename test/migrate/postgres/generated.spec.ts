@@ -2,7 +2,8 @@ import { expect, it } from '@jest/globals';
 import fc from 'fast-check';
 import { describeWith } from '../../support/describe-with.js';
 import { query } from '../../support/postgres.js';
-import { hasPlpgsqlCheck, plan, usePostgresSchemas } from './database.js';
+import { usePostgresSchemas } from '../../support/schemas.js';
+import { hasPlpgsqlCheck, plan } from './database.js';
 import { outcomesOf, STEPS } from './rule.js';
 import { BREAKING, type Kind, LASTING, placed } from './stored-code.js';
 

@@ -2,7 +2,8 @@ import { beforeAll, expect, it } from '@jest/globals';
 import { defineLayout } from 'nestjs-snowflake-id/core';
 import { describeWith } from '../../support/describe-with.js';
 import { query } from '../../support/postgres.js';
-import { asRole, dump, migrate, plan, usePostgresSchemas, valuesOf } from './database.js';
+import { usePostgresSchemas } from '../../support/schemas.js';
+import { asRole, dump, migrate, plan, valuesOf } from './database.js';
 
 const INSERT = 'INSERT INTO orders DEFAULT VALUES RETURNING id';
 const FOREIGN_ID = '3300000000000000001';

@@ -4,7 +4,8 @@ import type { Request, Step } from '../../../libs/snowflake/src/migrate/request.
 import { run } from '../../cli/run.js';
 import { describeWith } from '../../support/describe-with.js';
 import { query } from '../../support/postgres.js';
-import { asRole, plan, usePostgresSchemas, valuesOf } from './database.js';
+import { usePostgresSchemas } from '../../support/schemas.js';
+import { asRole, plan, valuesOf } from './database.js';
 import { TABLES } from './small-shop.js';
 
 const NIL = '00000000-0000-0000-0000-000000000000';

@@ -1,6 +1,7 @@
 import { expect, it } from '@jest/globals';
 import { describeWith } from '../../support/describe-with.js';
-import { migrate, plan, usePostgresSchemas, valuesOf } from './database.js';
+import { usePostgresSchemas } from '../../support/schemas.js';
+import { migrate, plan, valuesOf } from './database.js';
 import { TABLES } from './small-shop.js';
 
 const KEYS = [

@@ -6,16 +6,8 @@ import { openSession } from '../../next-id/database.js';
 import { describeWith } from '../../support/describe-with.js';
 import { query } from '../../support/postgres.js';
 import { eventually } from '../../support/processes.js';
-import {
-  asRole,
-  dump,
-  migrate,
-  plan,
-  POSTGRES_BIN,
-  psql,
-  usePostgresSchemas,
-  valuesOf,
-} from './database.js';
+import { usePostgresSchemas } from '../../support/schemas.js';
+import { asRole, dump, migrate, plan, POSTGRES_BIN, psql, valuesOf } from './database.js';
 import { TABLES } from './small-shop.js';
 
 const pasted = (sql: string): string => runInNewContext(`\`${sql}\``);

@@ -4,16 +4,8 @@ import { run } from '../../cli/run.js';
 import { openSession } from '../../next-id/database.js';
 import { describeWith } from '../../support/describe-with.js';
 import { query } from '../../support/postgres.js';
-import {
-  asRole,
-  hasPlpgsqlCheck,
-  migrate,
-  plan,
-  psql,
-  schemaOf,
-  usePostgresSchemas,
-  valuesOf,
-} from './database.js';
+import { usePostgresSchemas } from '../../support/schemas.js';
+import { asRole, hasPlpgsqlCheck, migrate, plan, psql, schemaOf, valuesOf } from './database.js';
 import { type Outcome, outcomesOf } from './rule.js';
 import { TABLES } from './small-shop.js';
 import { BREAKING, LASTING, placed } from './stored-code.js';

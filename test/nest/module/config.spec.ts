@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { afterEach, describe, expect, it } from '@jest/globals';
 import { ConfigModule, ConfigService, registerAs } from '@nestjs/config';
 import { snowflakeConfig, SnowflakeModule, SnowflakeService } from 'nestjs-snowflake-id';
-import { useApps, useStateDir } from '../../typeorm/apps.js';
+import { useApps, useStateDir } from '../../support/fixtures.js';
 
 const boot = useApps();
 const stateDir = useStateDir();

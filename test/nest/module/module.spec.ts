@@ -9,7 +9,8 @@ import { createGenerator, layouts, localStore } from 'nestjs-snowflake-id/core';
 import { createTestGenerator } from 'nestjs-snowflake-id/testing';
 import { DataSource } from 'typeorm';
 import { eventually } from '../../support/processes.js';
-import { Note, useApps, useCleanUp, useStateDir } from '../../typeorm/apps.js';
+import { useApps, useCleanUp, useStateDir } from '../../support/fixtures.js';
+import { Note } from '../../typeorm/apps.js';
 
 const boot = useApps();
 const cleanUp = useCleanUp();

@@ -8,7 +8,8 @@ import { postgresStore } from 'nestjs-snowflake-id/postgres';
 import { describeWith } from '../../support/describe-with.js';
 import { query } from '../../support/postgres.js';
 import { freePort } from '../../support/processes.js';
-import { usePostgres, useStateDir } from '../../typeorm/apps.js';
+import { usePostgres } from '../../support/databases.js';
+import { useStateDir } from '../../support/fixtures.js';
 
 const stateDir = useStateDir();
 const execute = promisify(execFile);

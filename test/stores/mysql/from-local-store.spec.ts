@@ -9,9 +9,9 @@ import { describeEachMysql } from '../../support/describe-with.js';
 import { fakeClock } from '../../support/fake-clock.js';
 import { stopProcess } from '../../support/processes.js';
 import { releasedLibrary } from '../../support/released.js';
-import { useGenerators } from '../generators.js';
+import { useMysql } from '../../support/databases.js';
+import { useGenerators } from '../../support/generators.js';
 import { script } from '../script.js';
-import { useMysql } from './rig.js';
 
 describeEachMysql(
   'a workerId that moves from the local store',

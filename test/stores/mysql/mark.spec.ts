@@ -9,8 +9,10 @@ import { MYSQL_TABLE_SQL } from '../../../libs/snowflake/src/stores/mysql/statem
 import { describeEachMysql } from '../../support/describe-with.js';
 import { dumpOf, mysqlQuery } from '../../support/mysql.js';
 import { eventually } from '../../support/processes.js';
-import { useGenerators } from '../generators.js';
-import { databaseOf, TABLE, useConnections, useMysql } from './rig.js';
+import { useMysql } from '../../support/databases.js';
+import { useGenerators } from '../../support/generators.js';
+import { useMysqlConnections } from '../../support/mysql-connections.js';
+import { databaseOf, TABLE } from './rig.js';
 
 /** The server keeps its own start, and a table's, in whole seconds. */
 const nextSecond = () => sleep(1050 - (Date.now() % 1000));
@@ -18,7 +20,7 @@ const nextSecond = () => sleep(1050 - (Date.now() % 1000));
 describeEachMysql("MySQL's mark", (program) => {
   const server = useMysql(program);
   const start = useGenerators();
-  const { client, session } = useConnections();
+  const { client, session } = useMysqlConnections();
 
   it('stays the same through time, writes, backups and a change of time zone', async () => {
     const url = await server().createDatabase();

@@ -5,8 +5,9 @@ import { listLeases } from '../../../libs/snowflake/src/lease/list-leases.js';
 import { describeEachMysql } from '../../support/describe-with.js';
 import { follow, type MysqlServer, mysqlQuery, startMysql } from '../../support/mysql.js';
 import { eventually } from '../../support/processes.js';
-import { useGenerators } from '../generators.js';
-import { TABLE, useConnections } from './rig.js';
+import { useGenerators } from '../../support/generators.js';
+import { useMysqlConnections } from '../../support/mysql-connections.js';
+import { TABLE } from './rig.js';
 
 describeEachMysql('the MySQL store with a replica', (program) => {
   const isMariadb = program === 'mariadb-server';
@@ -14,7 +15,7 @@ describeEachMysql('the MySQL store with a replica', (program) => {
   let primary: MysqlServer;
   let replica: MysqlServer;
   const start = useGenerators();
-  const { client } = useConnections();
+  const { client } = useMysqlConnections();
   const rowsOn = ({ url }: MysqlServer) => mysqlQuery(url, `SELECT * FROM ${TABLE}`);
   const caughtUp = () =>
     eventually(async () => expect(await rowsOn(replica)).toEqual(await rowsOn(primary)));

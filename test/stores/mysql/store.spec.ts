@@ -10,9 +10,11 @@ import { describeEachMysql } from '../../support/describe-with.js';
 import { mysqlQuery } from '../../support/mysql.js';
 import { eventually } from '../../support/processes.js';
 import { startProxy } from '../../support/proxy.js';
-import { useGenerators } from '../generators.js';
+import { useMysql } from '../../support/databases.js';
+import { useGenerators } from '../../support/generators.js';
+import { useMysqlConnections } from '../../support/mysql-connections.js';
 import { script } from '../script.js';
-import { databaseOf, TABLE, useConnections, useMysql } from './rig.js';
+import { databaseOf, TABLE } from './rig.js';
 
 it.each([
   undefined,
@@ -37,7 +39,7 @@ describeEachMysql('the MySQL store', (program) => {
     [isMariadb ? 'sql-safe-updates' : 'sql-require-primary-key']: 1,
   });
   const start = useGenerators();
-  const { client, session } = useConnections();
+  const { client, session } = useMysqlConnections();
   const admin = (text: string) => mysqlQuery(server().url, text);
 
   /** A new database, and a user with these rights on it. */
@@ -219,7 +221,7 @@ describeEachMysql('the MySQL store', (program) => {
 
 describeEachMysql('the MySQL store under innodb_read_only', (program) => {
   const server = useMysql(program);
-  const { client } = useConnections();
+  const { client } = useMysqlConnections();
 
   it('reads, and says why it does not write', async () => {
     await (await client(server().url)).put('a', '1');

@@ -11,7 +11,7 @@ import { describeWith } from '../../support/describe-with.js';
 import { type PostgresServer, query, startPostgres } from '../../support/postgres.js';
 import { eventually } from '../../support/processes.js';
 import { startProxy } from '../../support/proxy.js';
-import { useGenerators } from '../generators.js';
+import { useGenerators } from '../../support/generators.js';
 
 describeWith('postgresql')('connecting to Postgres', () => {
   let server: PostgresServer;

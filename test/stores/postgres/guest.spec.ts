@@ -13,7 +13,7 @@ import { LEASE_TABLE_SQL } from '../../../libs/snowflake/src/stores/postgres/sch
 import { describeWith } from '../../support/describe-with.js';
 import { type PostgresServer, postgresTool, query, startPostgres } from '../../support/postgres.js';
 import { eventually } from '../../support/processes.js';
-import { useGenerators } from '../generators.js';
+import { useGenerators } from '../../support/generators.js';
 
 describeWith('postgresql')('as a guest in Postgres', () => {
   let server: PostgresServer;

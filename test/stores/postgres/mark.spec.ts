@@ -5,7 +5,7 @@ import { systemHost } from '../../../libs/snowflake/src/lease/host.js';
 import { StoreClient } from '../../../libs/snowflake/src/lease/store-client.js';
 import { describeWith } from '../../support/describe-with.js';
 import { type PostgresServer, postgresTool, query, startPostgres } from '../../support/postgres.js';
-import { useGenerators } from '../generators.js';
+import { useGenerators } from '../../support/generators.js';
 
 describeWith('postgresql')("Postgres's mark", () => {
   let server: PostgresServer;

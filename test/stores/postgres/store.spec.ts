@@ -12,7 +12,7 @@ import { startPgBouncer } from '../../support/pgbouncer.js';
 import { type PostgresServer, query, startPostgres } from '../../support/postgres.js';
 import { eventually } from '../../support/processes.js';
 import { startProxy } from '../../support/proxy.js';
-import { useGenerators } from '../generators.js';
+import { useGenerators } from '../../support/generators.js';
 import { script } from '../script.js';
 
 describeWith('postgresql')('leases on Postgres', () => {

@@ -21,8 +21,8 @@ import {
   PrimaryGeneratedColumn,
 } from 'typeorm';
 import { describeEachMysql } from '../../support/describe-with.js';
-import { useCleanUp, useStateDir } from '../apps.js';
-import { SERVERS, useDatabases } from '../databases.js';
+import { SERVERS, useDatabases } from '../../support/databases.js';
+import { useCleanUp, useStateDir } from '../../support/fixtures.js';
 
 const cleanUp = useCleanUp();
 const stateDir = useStateDir();

@@ -15,8 +15,8 @@ import {
   PrimaryGeneratedColumn,
 } from 'typeorm';
 import { describeWith } from '../../support/describe-with.js';
-import { useCleanUp } from '../apps.js';
-import { type Dialect, SERVERS, useDatabases } from '../databases.js';
+import { type Dialect, SERVERS, useDatabases } from '../../support/databases.js';
+import { useCleanUp } from '../../support/fixtures.js';
 import { BIG } from '../queries/case.js';
 
 const cleanUp = useCleanUp();

@@ -25,7 +25,7 @@ import {
   VirtualColumn,
 } from 'typeorm';
 import { describeWith } from '../../support/describe-with.js';
-import { SERVER_MODES, useDatabases } from '../databases.js';
+import { SERVER_MODES, useDatabases } from '../../support/databases.js';
 import { all, anId, any, type Condition, conditions, IDS, not } from './model.js';
 
 // For a long run: CONDITION_RUNS=3000 npm run jest -- test/typeorm/conditions

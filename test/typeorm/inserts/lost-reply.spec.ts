@@ -5,7 +5,9 @@ import { DataSource } from 'typeorm';
 import { describeWith } from '../../support/describe-with.js';
 import { query } from '../../support/postgres.js';
 import { eventually } from '../../support/processes.js';
-import { Note, useCleanUp, usePostgres } from '../apps.js';
+import { usePostgres } from '../../support/databases.js';
+import { useCleanUp } from '../../support/fixtures.js';
+import { Note } from '../apps.js';
 
 describeWith('postgresql')('an insert that Postgres interrupts', () => {
   const server = usePostgres();

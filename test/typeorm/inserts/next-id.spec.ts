@@ -13,7 +13,9 @@ import {
   Unique,
 } from 'typeorm';
 import { describeWith } from '../../support/describe-with.js';
-import { typeOrm, useApps, usePostgres } from '../apps.js';
+import { usePostgres } from '../../support/databases.js';
+import { useApps } from '../../support/fixtures.js';
+import { typeOrm } from '../apps.js';
 
 @Entity('orders')
 @Unique('one_each', ['customer'])

@@ -5,7 +5,7 @@ import { createTestGenerator } from 'nestjs-snowflake-id/testing';
 import { useGenerator } from 'nestjs-snowflake-id/typeorm';
 import { DataSource, QueryFailedError } from 'typeorm';
 import { describeWith } from '../../support/describe-with.js';
-import { type Dialect, SERVERS, useDatabases } from '../databases.js';
+import { type Dialect, SERVERS, useDatabases } from '../../support/databases.js';
 import { defineModel, type Keys, type Model } from './entities.js';
 import { CREATIONS, OPERATIONS, type World } from './operations.js';
 

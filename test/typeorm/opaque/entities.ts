@@ -3,7 +3,7 @@ import { opaqueId } from 'nestjs-snowflake-id/opaque';
 import { snowflakeColumn, SnowflakeId } from 'nestjs-snowflake-id/typeorm';
 import * as orm from 'typeorm';
 import { Column, Entity, JoinColumn, ManyToOne, RelationId } from 'typeorm';
-import { type Dialect, sqlFor } from '../databases.js';
+import { type Dialect, sqlFor } from '../../support/databases.js';
 
 const secret = 'a secret for the tests, and for nothing else';
 export const UserId = opaqueId({ prefix: 'usr', secret });

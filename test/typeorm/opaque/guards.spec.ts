@@ -12,8 +12,8 @@ import {
 import * as orm from 'typeorm';
 import { Column, DataSource, Entity, type EntityManager, In, Like, MoreThan, Raw } from 'typeorm';
 import { describeWith } from '../../support/describe-with.js';
-import { useStateDir } from '../apps.js';
-import { SERVER_MODES, sqlFor, useDatabases } from '../databases.js';
+import { SERVER_MODES, sqlFor, useDatabases } from '../../support/databases.js';
+import { useStateDir } from '../../support/fixtures.js';
 import { defineModel, OtherId, PostId, UserId } from './entities.js';
 
 const INVALID = { code: 'INVALID_ID' };

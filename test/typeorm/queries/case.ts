@@ -1,6 +1,6 @@
 import type { IdGenerator } from 'nestjs-snowflake-id/core';
 import type { DataSource, EntityManager } from 'typeorm';
-import type { Dialect } from '../databases.js';
+import type { Dialect } from '../../support/databases.js';
 import type { Entities, PropertyType } from '../entities.js';
 
 export interface Context extends Entities {

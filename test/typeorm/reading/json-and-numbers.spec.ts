@@ -14,7 +14,7 @@ import {
   VirtualColumn,
 } from 'typeorm';
 import { describeWith } from '../../support/describe-with.js';
-import { SERVERS, useDatabases } from '../databases.js';
+import { SERVERS, useDatabases } from '../../support/databases.js';
 
 /** Neighbours that round to one double. JavaScript prints that double with the digits of the last. */
 const IDS = ['1808480519873105921', '1808480519873105922', '1808480519873106000'];

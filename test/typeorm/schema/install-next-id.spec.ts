@@ -9,7 +9,9 @@ import { run } from '../../cli/run.js';
 import { describeWith } from '../../support/describe-with.js';
 import { query } from '../../support/postgres.js';
 import { eventually } from '../../support/processes.js';
-import { hasLeaseTable, optionsFor, typeOrm, useApps, useCleanUp, usePostgres } from '../apps.js';
+import { usePostgres } from '../../support/databases.js';
+import { useApps, useCleanUp } from '../../support/fixtures.js';
+import { hasLeaseTable, optionsFor, typeOrm } from '../apps.js';
 
 @Entity('orders')
 class Order {

@@ -2,8 +2,8 @@ import { describe, expect, it } from '@jest/globals';
 import { snowflakeColumn } from 'nestjs-snowflake-id/typeorm';
 import { DataSource, EntitySchema } from 'typeorm';
 import { describeWith } from '../../support/describe-with.js';
-import { useCleanUp } from '../apps.js';
-import { SERVERS, useDatabases } from '../databases.js';
+import { SERVERS, useDatabases } from '../../support/databases.js';
+import { useCleanUp } from '../../support/fixtures.js';
 
 const cleanUp = useCleanUp();
 const snowflake = snowflakeColumn({ primary: true });

@@ -13,16 +13,9 @@ import { DataSource, type DataSourceOptions, Entity } from 'typeorm';
 import { describeWith } from '../../support/describe-with.js';
 import { query } from '../../support/postgres.js';
 import { eventually } from '../../support/processes.js';
-import {
-  hasLeaseTable,
-  migrating,
-  Note,
-  optionsFor,
-  typeOrm,
-  useApps,
-  useCleanUp,
-  usePostgres,
-} from '../apps.js';
+import { usePostgres } from '../../support/databases.js';
+import { useApps, useCleanUp } from '../../support/fixtures.js';
+import { hasLeaseTable, migrating, Note, optionsFor, typeOrm } from '../apps.js';
 
 type App = { get(token: unknown): any };
 

@@ -9,8 +9,9 @@ import { describeWith } from '../../support/describe-with.js';
 import { mysqlQuery } from '../../support/mysql.js';
 import { query } from '../../support/postgres.js';
 import { eventually } from '../../support/processes.js';
-import { migrating, Note, typeOrm, useApps, useCleanUp } from '../apps.js';
-import { SERVERS, useDatabases } from '../databases.js';
+import { SERVERS, useDatabases } from '../../support/databases.js';
+import { useApps, useCleanUp } from '../../support/fixtures.js';
+import { migrating, Note, typeOrm } from '../apps.js';
 
 const POSTGRES = {
   query,

@@ -10,16 +10,9 @@ import { DataSource } from 'typeorm';
 import { describeEachMysql } from '../../support/describe-with.js';
 import { type MysqlServer, mysqlQuery, startMysql } from '../../support/mysql.js';
 import { eventually } from '../../support/processes.js';
-import {
-  hasLeaseTable,
-  migrating,
-  Note,
-  typeOrm,
-  useApps,
-  useCleanUp,
-  usePostgres,
-  useStateDir,
-} from '../apps.js';
+import { usePostgres } from '../../support/databases.js';
+import { useApps, useCleanUp, useStateDir } from '../../support/fixtures.js';
+import { hasLeaseTable, migrating, Note, typeOrm } from '../apps.js';
 
 const require = createRequire(import.meta.url);
 /** Only TypeORM 0.3 can use the older package `mysql`. It alone exports `getConnection`. */

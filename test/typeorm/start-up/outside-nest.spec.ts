@@ -7,7 +7,9 @@ import { DataSource, type DataSourceOptions } from 'typeorm';
 import { describeWith } from '../../support/describe-with.js';
 import { eventually } from '../../support/processes.js';
 import { startProxy } from '../../support/proxy.js';
-import { migrating, Note, optionsFor, useCleanUp, usePostgres } from '../apps.js';
+import { usePostgres } from '../../support/databases.js';
+import { useCleanUp } from '../../support/fixtures.js';
+import { migrating, Note, optionsFor } from '../apps.js';
 
 describeWith('postgresql')('outside Nest', () => {
   const cleanUp = useCleanUp();

@@ -13,15 +13,9 @@ import { query, startReplica } from '../../support/postgres.js';
 import { eventually } from '../../support/processes.js';
 import { startProxy } from '../../support/proxy.js';
 import { releasedLibrary } from '../../support/released.js';
-import {
-  hasLeaseTable,
-  Note,
-  optionsFor,
-  typeOrm,
-  useApps,
-  useCleanUp,
-  usePostgres,
-} from '../apps.js';
+import { usePostgres } from '../../support/databases.js';
+import { useApps, useCleanUp } from '../../support/fixtures.js';
+import { hasLeaseTable, Note, optionsFor, typeOrm } from '../apps.js';
 
 const PRESENT = `
   await import('reflect-metadata');

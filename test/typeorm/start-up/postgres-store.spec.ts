@@ -9,15 +9,9 @@ import { DataSource } from 'typeorm';
 import { describeWith } from '../../support/describe-with.js';
 import { query } from '../../support/postgres.js';
 import { eventually } from '../../support/processes.js';
-import {
-  hasLeaseTable,
-  Note,
-  typeOrm,
-  useApps,
-  useCleanUp,
-  usePostgres,
-  useStateDir,
-} from '../apps.js';
+import { usePostgres } from '../../support/databases.js';
+import { useApps, useCleanUp, useStateDir } from '../../support/fixtures.js';
+import { hasLeaseTable, Note, typeOrm } from '../apps.js';
 
 const records = (url: string) =>
   query(url, `SELECT * FROM snowflake_id.leases WHERE key LIKE 'worker-%' ORDER BY key`);

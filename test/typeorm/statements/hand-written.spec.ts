@@ -12,7 +12,7 @@ import {
 } from 'typeorm';
 import { describeWith } from '../../support/describe-with.js';
 import { IDS } from '../conditions/model.js';
-import { SERVER_MODES, useDatabases } from '../databases.js';
+import { SERVER_MODES, useDatabases } from '../../support/databases.js';
 import { type Name, type Pen, type Row, ROWS, spellings } from './spellings.js';
 
 // For a long run: CONDITION_RUNS=3000 npm run jest -- test/typeorm/statements

@@ -3,7 +3,7 @@ import { createTestGenerator } from 'nestjs-snowflake-id/testing';
 import { snowflakeColumn, SnowflakeId, useGenerator } from 'nestjs-snowflake-id/typeorm';
 import { Column, DataSource, Entity, JoinTable, ManyToMany } from 'typeorm';
 import { describeEachMysql } from '../../support/describe-with.js';
-import { useDatabases } from '../databases.js';
+import { useDatabases } from '../../support/databases.js';
 
 const ID = '1808480519873105921';
 

@@ -2,7 +2,7 @@ import type { QueryExpressionMap } from 'typeorm/query-builder/QueryExpressionMa
 import { SnowflakeError } from '../../id/error.js';
 import type { ColumnMetadata } from '../columns/id-columns.js';
 import { dataSourceOf, isMysql } from '../dialect.js';
-import type { Conflict } from './insertion.js';
+import type { Conflict } from './rows/insertion.js';
 
 /** Reads the ON CONFLICT clause of an insert, if it has one. */
 export function conflictOf(query: QueryExpressionMap, rowCount: number): Conflict | undefined {

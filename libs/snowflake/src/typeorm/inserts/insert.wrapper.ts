@@ -12,7 +12,7 @@ import {
   unstoredAmong,
 } from './assign-ids.js';
 import { conflictOf } from './conflict.js';
-import type { Insertion, Updator } from './insertion.js';
+import type { Insertion, Updator } from './rows/insertion.js';
 import { replyWasLost } from './lost-reply.js';
 import { copyOf, ownEmbedded, startBorrowing } from './own-objects.js';
 import { tieBreakersOf } from './rows/hand-out.js';

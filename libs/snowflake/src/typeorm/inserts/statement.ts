@@ -4,7 +4,7 @@ import { SnowflakeError } from '../../id/error.js';
 import type { SnowflakeEntity } from '../columns/id-columns.js';
 import { type IdForm, isOpaque } from '../columns/id-value.js';
 import { isMysql } from '../dialect.js';
-import type { Insertion } from './insertion.js';
+import type { Insertion } from './rows/insertion.js';
 import { defaultsToNextId } from './next-id.js';
 
 /** The part of `InsertQueryBuilder` that is used here. */

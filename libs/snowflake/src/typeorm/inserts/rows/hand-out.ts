@@ -1,7 +1,7 @@
 import type { ObjectLiteral } from 'typeorm';
 import { type ColumnMetadata, idsOf, type SnowflakeEntity } from '../../columns/id-columns.js';
 import { fromDatabase } from '../../columns/id-value.js';
-import type { Insertion } from '../insertion.js';
+import type { Insertion } from './insertion.js';
 
 export function idsIn({ generated }: SnowflakeEntity, row: ObjectLiteral): unknown[] {
   return generated.map(({ column, type, owner }) =>

@@ -1,6 +1,6 @@
 import type { InsertResult, ObjectLiteral } from 'typeorm';
 import { setIds } from '../../columns/id-columns.js';
-import type { Insertion, Updator } from '../insertion.js';
+import type { Insertion, Updator } from './insertion.js';
 import { handOutRows, idsIn } from './hand-out.js';
 import { loadDefaults } from './load-defaults.js';
 import { idsInReply, keysInReply } from './reply.js';

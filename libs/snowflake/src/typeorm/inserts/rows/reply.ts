@@ -1,7 +1,7 @@
 import type { InsertResult, ObjectLiteral } from 'typeorm';
 import { type IdColumn, idsOf, type SnowflakeEntity } from '../../columns/id-columns.js';
 import { asType, toBigInt } from '../../columns/id-value.js';
-import { type Insertion, newIdsOf, type Updator } from '../insertion.js';
+import { type Insertion, newIdsOf, type Updator } from './insertion.js';
 import { idsIn } from './hand-out.js';
 
 /** The IDs of each entity's row, as far as RETURNING shows them. It omits skipped entities. */

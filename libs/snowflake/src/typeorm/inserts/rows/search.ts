@@ -1,7 +1,7 @@
 import type { ObjectLiteral, QueryRunner } from 'typeorm';
 import type { ColumnMetadata, SnowflakeEntity } from '../../columns/id-columns.js';
 import { isMysql, quotedTable } from '../../dialect.js';
-import { type Insertion, newIdsOf } from '../insertion.js';
+import { type Insertion, newIdsOf } from './insertion.js';
 import { keyColumnsOf, selectRows, type Search } from './select.js';
 
 /** A line of MySQL's `SHOW INDEX`. */

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll } from '@jest/globals';
-import { type MysqlSettings, startMysql } from '../support/mysql.js';
-import { startPostgres } from '../support/postgres.js';
+import { type MysqlProgram, type MysqlServer, type MysqlSettings, startMysql } from './mysql.js';
+import { type PostgresServer, startPostgres } from './postgres.js';
 
 /** TypeORM's `type`. On one MariaDB server, `mariadb` uses RETURNING and `mysql` does not. */
 export type Dialect = 'postgres' | 'mariadb' | 'mysql';
@@ -39,6 +39,22 @@ export function useDatabases(program: keyof typeof START, settings: MysqlSetting
   beforeAll(async () => void (server = await START[program](settings)));
   afterAll(() => server.stop());
   return () => server.createDatabase();
+}
+
+/** One server for the enclosing `describe`. */
+export function usePostgres() {
+  let server: PostgresServer;
+  beforeAll(async () => void (server = await startPostgres({ fsync: 'off' })));
+  afterAll(() => server.stop());
+  return () => server;
+}
+
+/** One server for the enclosing `describe`. */
+export function useMysql(program: MysqlProgram, settings?: MysqlSettings) {
+  let server: MysqlServer;
+  beforeAll(async () => void (server = await startMysql(program, settings)));
+  afterAll(() => server.stop());
+  return () => server;
 }
 
 /** Tests quote names as Postgres does. */

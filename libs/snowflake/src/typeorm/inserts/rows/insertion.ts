@@ -1,6 +1,6 @@
 import type { ObjectLiteral, QueryRunner } from 'typeorm';
 import type { QueryExpressionMap } from 'typeorm/query-builder/QueryExpressionMap.js';
-import type { ColumnMetadata, SnowflakeEntity } from '../columns/id-columns.js';
+import type { ColumnMetadata, SnowflakeEntity } from '../../columns/id-columns.js';
 import type { Cell } from './assign-ids.js';
 
 /** The part of `ReturningResultsEntityUpdator` that is used here. */
