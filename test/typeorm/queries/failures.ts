@@ -99,7 +99,7 @@ export const failures: Cases = {
     const undo = useGenerator(c.generator, remote);
     try {
       // On MySQL, the first insert asks how wide the table's columns are.
-      await remote.manager.remove(await remote.manager.save(new c.Invoice()));
+      await remote.manager.remove(c.Invoice, await remote.manager.save(c.Invoice, {}));
       const row: any = {};
       proxy.set('mute');
       const failed = remote.manager.insert(c.Invoice, row).catch((error) => error);

@@ -1,17 +1,12 @@
 import type { DataSource, ObjectLiteral, QueryRunner } from 'typeorm';
 import { SnowflakeError } from '../../id/error.js';
 import { toId } from '../../id/to-id.js';
-import { checkFits, type IdColumn, type SnowflakeEntity } from '../columns/id-columns.js';
+import { checkFits, type SnowflakeEntity } from '../columns/id-columns.js';
 import { fromBigInt, type IdValue, isOpaque } from '../columns/id-value.js';
 import { isMysql, isPostgres } from '../dialect.js';
 import { findIdSource } from '../start-up/find-generator.js';
 import { defaultsToNextId, selectNextIds } from './next-id.js';
-
-/** The place for one new ID: one generated column of one entity. */
-export interface Cell {
-  id: IdColumn;
-  entity: ObjectLiteral;
-}
+import type { Cell } from './rows/insertion.js';
 
 /**
  * Adds the entity's generated columns that have no value to `empty`, and returns that list. It also

@@ -4,7 +4,6 @@ import { idsOf, mainTableOf, setIds, type SnowflakeEntity } from '../columns/id-
 import { checkColumnsHold } from '../statements/narrow-columns.js';
 import {
   assignIds,
-  type Cell,
   emptyCells,
   forgetIds,
   markStored,
@@ -12,7 +11,7 @@ import {
   unstoredAmong,
 } from './assign-ids.js';
 import { conflictOf } from './conflict.js';
-import type { Insertion, Updator } from './rows/insertion.js';
+import type { Cell, Insertion, Updator } from './rows/insertion.js';
 import { replyWasLost } from './lost-reply.js';
 import { copyOf, ownEmbedded, startBorrowing } from './own-objects.js';
 import { tieBreakersOf } from './rows/hand-out.js';

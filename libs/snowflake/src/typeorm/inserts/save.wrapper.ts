@@ -4,13 +4,13 @@ import { type SnowflakeEntity, snowflakeEntities } from '../columns/id-columns.j
 import {
   assignIds,
   type Assignment,
-  type Cell,
   emptyCells,
   forgetIds,
   unassignIds,
   unstoredAmong,
 } from './assign-ids.js';
 import { copyOf, ownEmbedded, startBorrowing } from './own-objects.js';
+import type { Cell } from './rows/insertion.js';
 
 interface Executor {
   queryRunner: QueryRunner;

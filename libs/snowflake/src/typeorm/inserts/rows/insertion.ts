@@ -1,7 +1,12 @@
 import type { ObjectLiteral, QueryRunner } from 'typeorm';
 import type { QueryExpressionMap } from 'typeorm/query-builder/QueryExpressionMap.js';
-import type { ColumnMetadata, SnowflakeEntity } from '../../columns/id-columns.js';
-import type { Cell } from './assign-ids.js';
+import type { ColumnMetadata, IdColumn, SnowflakeEntity } from '../../columns/id-columns.js';
+
+/** The place for one new ID: one generated column of one entity. */
+export interface Cell {
+  id: IdColumn;
+  entity: ObjectLiteral;
+}
 
 /** The part of `ReturningResultsEntityUpdator` that is used here. */
 export interface Updator {
