@@ -39,6 +39,23 @@ for (const [name, load] of Object.entries(CODECS)) {
     return verb === 'encode' ? calling(encode, IDS, CALLS) : calling(parse, texts, CALLS);
   };
 }
+// A query's result is encrypted in this way, all of its IDs together.
+candidates['opaqueId, 1,000 at once'] = () => {
+  const { encodeAll } = OrderId as unknown as { encodeAll(this: void, ids: string[]): string[] };
+  const digits = IDS.slice(0, 1000).map(String);
+  const calls = CALLS / digits.length;
+  return {
+    round() {
+      const start = performance.now();
+      let characters = 0;
+      for (let call = 0; call < calls; call++) characters += encodeAll(digits).join('').length;
+      return {
+        value: ((performance.now() - start) * 1e6) / CALLS,
+        note: `${characters / CALLS} characters`,
+      };
+    },
+  };
+};
 // The least that an ID can cost while `node:crypto` encrypts it.
 candidates['one call of node:crypto alone'] = () => {
   const cipher = createCipheriv('aes-128-ecb', randomBytes(16), null).setAutoPadding(false);
@@ -47,8 +64,15 @@ candidates['one call of node:crypto alone'] = () => {
 };
 
 export async function run(): Promise<void> {
-  const common = { unit: 'ns an ID', module: import.meta.url, names: Object.keys(candidates) };
   for (const verb of ['encode', 'parse']) {
-    await compare({ ...common, title: `Opaque IDs: ${verb}`, input: verb });
+    await compare({
+      title: `Opaque IDs: ${verb}`,
+      unit: 'ns an ID',
+      module: import.meta.url,
+      names: Object.keys(candidates).filter(
+        (name) => verb === 'encode' || !name.endsWith('at once'),
+      ),
+      input: verb,
+    });
   }
 }

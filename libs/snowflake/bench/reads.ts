@@ -1,25 +1,15 @@
 // What exact IDs in JSON and in `number` properties cost a query, from the call to its result.
 import { DataSource, type DataSourceOptions, EntitySchema } from 'typeorm';
-import { startMysql } from '../../../test/support/mysql.js';
-import { startPostgres } from '../../../test/support/postgres.js';
-import { installed } from '../../../test/support/programs.js';
+import { type Database, FIRST_ID, onEachServer, repeat } from './databases.js';
 import { type Candidate, type Candidates, compare } from './harness.js';
 
-interface Input {
-  type: 'postgres' | 'mysql' | 'mariadb';
-  url: string;
+interface Input extends Database {
   query: keyof typeof QUERIES;
 }
 
 const ROWS = 1000;
-const FIRST_ID = 1808480519873105921n;
-const ROUND_MS = 15;
-const PLAIN = { id: true, customer: true, totalCents: true, paid: true };
 
 const QUERIES = {
-  'find, 1 row, no JSON': (db: DataSource) =>
-    db.manager.find('orders', { select: PLAIN, where: { id: String(FIRST_ID) } }),
-  'find, 1,000 rows, no JSON': (db: DataSource) => db.manager.find('orders', { select: PLAIN }),
   'find, 1,000 rows with JSON': (db: DataSource) => db.manager.find('orders'),
   'raw query, 1,000 rows with JSON': (db: DataSource) => db.query('SELECT * FROM orders'),
   'raw query, 1,000 IDs in one JSON array': (db: DataSource) =>
@@ -28,16 +18,7 @@ const QUERIES = {
     ),
 };
 
-const SERVERS = [
-  ['postgresql', 'postgres', () => startPostgres({ autovacuum: 'off' })],
-  ['mysql-server', 'mysql', () => startMysql('mysql-server')],
-  ['mariadb-server', 'mariadb', () => startMysql('mariadb-server')],
-] as const;
-
-function connect(
-  { type, url }: Omit<Input, 'query'>,
-  ...others: EntitySchema[]
-): Promise<DataSource> {
+function connect({ type, url }: Database, ...others: EntitySchema[]): Promise<DataSource> {
   const orders = new EntitySchema<object>({
     name: 'orders',
     columns: {
@@ -70,16 +51,10 @@ function order(step: number): object {
 
 async function reading(input: Input, ...others: EntitySchema[]): Promise<Candidate> {
   const db = await connect(input, ...others);
+  const { length } = (await QUERIES[input.query](db)) as unknown[];
+  if (length === 0) throw new Error('The query found no row.');
   return {
-    async round() {
-      const start = performance.now();
-      let calls = 0;
-      for (; performance.now() - start < ROUND_MS; calls++) {
-        const rows: unknown[] = await QUERIES[input.query](db);
-        if (rows.length === 0) throw new Error('The query found no row.');
-      }
-      return { value: (performance.now() - start) / calls };
-    },
+    round: () => repeat(() => QUERIES[input.query](db), length),
     close: () => db.destroy(),
   };
 }
@@ -95,30 +70,23 @@ export const candidates: Candidates<Input> = {
 };
 
 export async function run(): Promise<void> {
-  for (const [program, type, start] of SERVERS) {
-    if (!installed(program)) continue;
-    const server = await start();
-    try {
-      const url = await server.createDatabase();
-      const db = await connect({ type, url });
-      await db.synchronize();
-      await db.manager.insert(
-        'orders',
-        Array.from({ length: ROWS }, (_, step) => order(step)),
-      );
-      await db.destroy();
-      for (const query of Object.keys(QUERIES) as Input['query'][]) {
-        await compare({
-          title: `TypeORM on ${type}: ${query}`,
-          unit: 'ms a query',
-          module: import.meta.url,
-          names: Object.keys(candidates),
-          input: { type, url, query } satisfies Input,
-          rounds: 101,
-        });
-      }
-    } finally {
-      await server.stop();
+  await onEachServer(async (database) => {
+    const db = await connect(database);
+    await db.synchronize();
+    await db.manager.insert(
+      'orders',
+      Array.from({ length: ROWS }, (_, step) => order(step)),
+    );
+    await db.destroy();
+    for (const query of Object.keys(QUERIES) as Input['query'][]) {
+      await compare({
+        title: `TypeORM on ${database.type}: ${query}`,
+        unit: 'ms a query',
+        module: import.meta.url,
+        names: Object.keys(candidates),
+        input: { ...database, query } satisfies Input,
+        rounds: 101,
+      });
     }
-  }
+  });
 }

@@ -3,10 +3,12 @@ import { MAX_ID } from '../id/to-id.js';
 /** Says whether a whole number of 16 to 19 digits is to become a string. */
 export type QuoteRule = (digits: string) => boolean;
 
+/** Each digit is spelled out, because V8 then skips through other text four times as fast. */
+const SIXTEEN_DIGITS = '[1-9]' + '\\d'.repeat(15);
+const STARTS_NUMBER = /(?<![\d.eE+"-]\d{16})/.source;
+const ENDS_VALUE = /(?![\d.eE]|\s*:)/.source;
 /** A long number that has no sign, fraction or exponent, and is not a key. It may be in a string. */
-const LONG_NUMBER = /(?<![\d.eE+"-])[1-9]\d{15,18}(?![\d.eE]|\s*:)/g;
-/** Most JSON has no long number outside quotes, and this finds that out faster. */
-const MAY_HAVE_ONE = /[^"\d]\d{16}|^\d{16}/;
+const LONG_NUMBER = new RegExp(`${SIXTEEN_DIGITS}${STARTS_NUMBER}\\d{0,3}${ENDS_VALUE}`, 'g');
 
 /**
  * Like `JSON.parse`, but a whole number from 2^53 to 2^63 − 1 becomes a string, so that no ID is
@@ -31,7 +33,7 @@ export function losesDigits(digits: string): boolean {
 
 /** Strings are followed only as far as the last number that matters, and nothing else is copied. */
 export function quoteNumbers(json: string, shouldQuote: QuoteRule): string {
-  if (!MAY_HAVE_ONE.test(json)) return json;
+  if (json.search(LONG_NUMBER) < 0) return json;
   let nextString = json.indexOf('"');
   let endOfString = 0;
   return json.replace(LONG_NUMBER, (digits, at: number) => {

@@ -24,14 +24,14 @@ export function writeDigits(
   }
 }
 
-/** Reads the digits at the end of `text`, which must match `BLOCK_PATTERN`. */
-export function readDigits(text: string, block: Uint8Array): void {
+/** Reads the digits at the end of `text`, which must match `BLOCK_PATTERN`, into one block. */
+export function readDigits(text: string, blocks: Uint8Array, start: number): void {
   let place = text.length - BLOCK_DIGITS;
   let bits = 0;
   let spare = -2;
-  for (let index = 0; index < block.length; index++) {
+  for (let index = start; index < start + 16; index++) {
     for (; spare < 8; spare += 5) bits = (bits << 5) | VALUES[text.charCodeAt(place++)];
     spare -= 8;
-    block[index] = bits >>> spare;
+    blocks[index] = bits >>> spare;
   }
 }

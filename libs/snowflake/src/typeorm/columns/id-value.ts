@@ -8,6 +8,7 @@ export type IdForm = IdType | OpaqueId;
 export type IdValue = string | bigint | number;
 
 const INTEGER = /^-?\d{1,19}$/;
+const SURELY_FITS = /^[1-8]?\d{1,18}$/;
 /** What MySQL reads as a whole number that may fit a `bigint` column. */
 export const WHOLE_NUMBER = /^[+-]?\d{1,20}$/;
 
@@ -54,13 +55,15 @@ export function asOpaque(kind: OpaqueId, value: unknown, owner: string): unknown
 
 /** Like `asType`, for a value that the database gave. Only here are digits trusted. */
 export function fromDatabase(type: IdForm, value: unknown, owner: string): unknown {
-  const isPlain = isOpaque(type) && isDigits(value);
-  return isPlain ? type.encode(value) : asType(type, value, owner);
+  if (!isOpaque(type)) return asType(type, value, owner);
+  return isDigits(value) ? type.encode(value) : value;
 }
 
 /** Whether a value from an ID column is still as the table holds it. Opaque text starts with a letter. */
 export function isDigits(value: unknown): value is string {
-  return typeof value === 'string' ? value.charCodeAt(0) <= 57 : typeof value === 'number';
+  return typeof value === 'string'
+    ? value.charCodeAt(0) <= 57
+    : typeof value === 'number' || typeof value === 'bigint';
 }
 
 /** The plain ID in a property's value. It is undefined for a null or for SQL. */
@@ -88,6 +91,7 @@ export function fromBigInt(type: IdForm, id: bigint, owner: string): IdValue {
 export function checkMysqlReadsExactly(value: unknown, unsigned: boolean, owner: string): void {
   if (typeof value !== 'string' && typeof value !== 'number') return;
   const text = String(value).trim();
+  if (SURELY_FITS.test(text)) return;
   // This may be a pattern for Like(). In any other condition, conditions/marks.ts refuses it.
   if (text.includes('%')) return;
   const wrapToColumn = (id: bigint): bigint =>

@@ -24,18 +24,36 @@ type NameColumns = (
 const VALUE = /(?<!:):[\w.]+|(?<=[(,]\s*)' *(?=[,)])/g;
 const QUOTED_DIGITS = /^(['"])(\d{1,19})\1\s*$/;
 
+const recent = new Map<string, { entities: unknown[]; marked: string }>();
+const MOST_KEPT = 500;
+const LONGEST_KEPT = 5000;
+
 /** Marks each parameter that a query builder's SQL compares with a column that needs care. */
 export function aroundColumnNames(nameColumns: NameColumns): NameColumns {
   return function (statement) {
     const query = this.expressionMap;
     const dataSource = dataSourceOf(this);
     const mysql = isMysql(dataSource);
-    const needsMarks =
-      guardedDrivers.has(dataSource.driver) &&
-      query.queryType !== 'insert' &&
-      (mysql || readsOpaqueIds(query) || holdsRounded(query));
-    return nameColumns.call(this, needsMarks ? withMarks(statement, query, mysql) : statement);
+    if (guardedDrivers.has(dataSource.driver) && query.queryType !== 'insert') {
+      if (holdsRounded(query)) statement = withMarks(statement, query, mysql);
+      else if (mysql || readsOpaqueIds(query)) statement = withKnownMarks(statement, query, mysql);
+    }
+    return nameColumns.call(this, statement);
   };
+}
+
+/** Apps send the same few statements again and again, and marking one takes a tenth of its time. */
+function withKnownMarks(statement: string, query: QueryExpressionMap, mysql: boolean): string {
+  const entities = query.aliases.map((alias) => alias.hasMetadata && alias.metadata);
+  const kept = recent.get(statement);
+  const isSame =
+    kept?.entities.length === entities.length &&
+    entities.every((it, at) => it === kept.entities[at]);
+  if (isSame) return kept.marked;
+  const marked = withMarks(statement, query, mysql);
+  if (recent.size === MOST_KEPT) recent.clear();
+  if (statement.length <= LONGEST_KEPT) recent.set(statement, { entities, marked });
+  return marked;
 }
 
 function withMarks(statement: string, query: QueryExpressionMap, mysql: boolean): string {

@@ -4,7 +4,12 @@ import { show } from '../../id/show.js';
 import { opaqueKinds } from '../columns/id-columns.js';
 import { asType, WHOLE_NUMBER } from '../columns/id-value.js';
 import { isMysql } from '../dialect.js';
-import { INTEGER_NULL, mapValues, opaqueParameter } from '../statements/parameter-values.js';
+import {
+  Digits,
+  INTEGER_NULL,
+  mapValues,
+  opaqueParameter,
+} from '../statements/parameter-values.js';
 import { largeNumbersAsText } from '../statements/rounded-numbers.js';
 
 /*
@@ -52,7 +57,9 @@ export function bindMarks(dataSource: DataSource): void {
     });
     if (renamed.size > 0)
       bound = bound.replace(NULL_TEST, (_, name) => `:${renamed.get(name) ?? name}`);
-    return bind(bound, count > 0 ? { ...given, ...added } : given, ...rest);
+    const statement = bind(bound, count > 0 ? { ...given, ...added } : given, ...rest);
+    if (opaqueKinds.length > 0) Digits.decrypt(statement[1]);
+    return statement;
   };
 }
 

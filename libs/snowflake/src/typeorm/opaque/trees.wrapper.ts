@@ -2,7 +2,7 @@ import type { ObjectLiteral, QueryRunner } from 'typeorm';
 import type { Subject } from 'typeorm/persistence/Subject.js';
 import { type ColumnMetadata, snowflakeEntities } from '../columns/id-columns.js';
 import { toBigInt } from '../columns/id-value.js';
-import { opaqueParameter } from '../statements/parameter-values.js';
+import { Digits } from '../statements/parameter-values.js';
 
 type Write = (this: { queryRunner: QueryRunner }, subject: Subject) => Promise<void>;
 
@@ -15,7 +15,7 @@ export function aroundClosure(write: Write): Write {
     if (!keys?.length) return write.call(this, subject);
     const decrypt = (value: unknown): unknown => {
       const key = keys.find(({ type }) => type.pattern.test(String(value)));
-      return key ? opaqueParameter(key.type, value) : value;
+      return key ? new Digits(String(key.type.parse(value as string)), value) : value;
     };
     const runner = this.queryRunner;
     const query = (sql: string, values: unknown[]): unknown =>

@@ -16,11 +16,15 @@ export type Parameters = unknown[] | Record<string, unknown>;
 /** An answer goes stale after `ALTER` or `USE`, so it is not kept for long. */
 const KEEP_MS = 1000;
 
+/** An insert of bare values, as TypeORM writes it. MySQL stores a quoted ID exactly. */
+const ONLY_STORES = /^INSERT INTO [^(?]+\([^()?]*\) VALUES [\d?(), DEFAULT]+$/;
+
 /** For each connection and statement: which of its values are integers, counted through lists. */
 const answers = new WeakMap<object, { until: number; integers: Map<string, boolean[]> }>();
 
 export function needsAsking(sql: string, parameters: Parameters): boolean {
-  return someValue(Object.values(parameters), isLargeId) || hasOpaqueText(sql, parameters);
+  const mayCompareId = someValue(Object.values(parameters), isLargeId) && !ONLY_STORES.test(sql);
+  return mayCompareId || hasOpaqueText(sql, parameters);
 }
 
 /** Gives the parameters with bare digits wherever MySQL expects an integer. */

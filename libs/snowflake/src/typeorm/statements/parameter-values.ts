@@ -2,23 +2,38 @@ import type { OpaqueId } from '../../opaque/opaque-id.js';
 
 /** A parameter that reaches the server as the digits of an ID, and that logs show as `shown`. */
 export class Digits {
-  readonly #digits: string | undefined;
+  /** For opaque text, this is its kind until it has been decrypted. For a null, it is undefined. */
+  #digits: string | OpaqueId | undefined;
 
-  /** With no digits, it is a null. */
   constructor(
-    digits: string | undefined,
+    digits: string | OpaqueId | undefined,
     readonly shown: unknown,
   ) {
     this.#digits = digits;
   }
 
+  /** Decrypts all opaque text among a statement's parameters together, which is much faster. */
+  static decrypt(parameters: unknown[]): void {
+    const byKind = new Map<OpaqueId, Digits[]>();
+    mapValues(parameters, (it) => {
+      if (!(it instanceof Digits) || typeof it.#digits !== 'object') return;
+      if (!byKind.has(it.#digits)) byKind.set(it.#digits, []);
+      byKind.get(it.#digits)!.push(it);
+    });
+    for (const [kind, all] of byKind) {
+      const ids = kind.parseAll(all.map(({ shown }) => shown as string));
+      all.forEach((it, index) => (it.#digits = String(ids[index])));
+    }
+  }
+
   toPostgres(): string | undefined {
-    return this.#digits;
+    if (typeof this.#digits === 'object') Digits.decrypt([this]);
+    return this.#digits as string | undefined;
   }
 
   /** MySQL's drivers write this into the SQL with no quotes. Older ones would quote a bigint. */
   toSqlString(): string {
-    return this.#digits ?? INTEGER_NULL;
+    return this.toPostgres() ?? INTEGER_NULL;
   }
 
   toString(): string {
@@ -30,12 +45,12 @@ export class Digits {
   }
 }
 
-/** Decrypts opaque text for the driver. Logs and errors still show the text. */
+/** The driver gets the plain ID of this opaque text. Logs and errors still show the text. */
 export function opaqueParameter(kind: OpaqueId, value: unknown): Digits {
   if (value instanceof Digits) return value;
   if (value == null) return new Digits(undefined, null);
   if (typeof value === 'bigint') return new Digits(String(value), kind.encode(value));
-  return new Digits(String(kind.parse(value as string)), value);
+  return new Digits(kind, value);
 }
 
 /** On MySQL, a plain NULL makes BETWEEN compare doubles. */
