@@ -6,7 +6,7 @@ const secret = '0123456789abcdef0123456789abcdef';
 const env = { SNOWFLAKE_OPAQUE_SECRET: secret };
 const ID = '1808480519873105920';
 const LINE = `${ID}  2024-07-03T12:38:50.538Z  worker 1  sequence 0\n`;
-const [ORDER, USER] = ['ord', 'user'].map((prefix) => opaqueId({ prefix, secret }).encode(ID));
+const [ORDER, USER] = ['ord', 'api_user'].map((prefix) => opaqueId({ prefix, secret }).encode(ID));
 
 it('decodes opaque IDs of any prefix, as people paste them', async () => {
   const pasted = [ORDER, USER, `"${ORDER}",`, ID, `https://shop.example/orders/${ORDER}?page=2`];

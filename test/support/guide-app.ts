@@ -10,7 +10,7 @@ import { useCleanUp } from './fixtures.js';
 
 /** What the page leaves out. */
 const IMPORTS = `
-import { Body, Controller, Delete, Module, Param, ParseIntPipe, Post, Put } from '@nestjs/common';
+import { Body, Controller, Delete, Module, Param, ParseIntPipe, ParseUUIDPipe, Post, Put } from '@nestjs/common';
 import { TypeOrmModule } from '@nestjs/typeorm';
 import { Column, CreateDateColumn, Entity, EntityManager, JoinColumn, ManyToOne, PrimaryGeneratedColumn } from 'typeorm';
 `;

@@ -15,9 +15,7 @@ it.each([
   const original = executor[name];
   executor[name] = replacement;
   try {
-    expect(() => snowflakeColumn()).toThrow(
-      `SubjectExecutor.${name} is not as this package expects`,
-    );
+    expect(() => snowflakeColumn()).toThrow(`SubjectExecutor.${name} is not as expected`);
     expect(builder.execute).toBe(untouched);
   } finally {
     executor[name] = original;

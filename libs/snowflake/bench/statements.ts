@@ -126,7 +126,7 @@ async function running({ type, url, statement }: Input, keys: Keys): Promise<Can
   const [rows, run] = STATEMENTS[statement];
   const round = (): Promise<Sample> => repeat(() => run({ orders, ids, newRow }), rows);
   // V8 needs thousands of calls to optimise all of TypeORM's path.
-  for (let count = 0; count < 250; count++) await round();
+  for (let count = 0; count < (rows < ROWS ? 250 : 40); count++) await round();
   return { round, close: () => db.destroy() };
 }
 

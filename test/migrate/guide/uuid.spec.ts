@@ -4,9 +4,10 @@ import { describeWith } from '../../support/describe-with.js';
 import { SERVERS, useDatabases } from '../../support/databases.js';
 import { useGuideApp } from '../../support/guide-app.js';
 import { psql, schemaOf } from '../postgres/database.js';
-import { blocksOf, follow, rowsOf } from './page.js';
+import { blocksOf, follow, forServer, patched, rowsOf } from './page.js';
 import { releasesFor, withProperties } from './shop.js';
 
+process.env.ID_SECRET = '0123456789abcdef0123456789abcdef';
 const start = useGuideApp();
 const CREATED_AT = "@CreateDateColumn({ name: 'created_at' }) createdAt!: Date;";
 
@@ -47,7 +48,8 @@ for (const { program, dialects } of SERVERS) {
           '@PrimaryGeneratedColumn() id!: number',
           "@PrimaryGeneratedColumn('uuid') id!: string",
         )
-        .replace('orderId!: number', 'orderId!: string');
+        .replace('orderId!: number', 'orderId!: string')
+        .replace('ParseIntPipe) id: number', 'ParseUUIDPipe) id: string');
       const old = await start(type, url, named(withProperties(withUuids, CREATED_AT)), {
         synchronize: true,
         uuidExtension: 'pgcrypto',
@@ -63,25 +65,20 @@ for (const { program, dialects } of SERVERS) {
 
       const [uuid, varchar] = blocksOf('From a UUID key', 'ts')[0].split('\n');
       const legacyId = type === 'mysql' ? varchar : uuid;
-      const copy = await start(
-        type,
-        url,
-        named(withProperties(releases.second, CREATED_AT, legacyId)),
-      );
+      const moved = patched(withUuids, forServer(url, blocksOf('From a UUID key', 'diff')[0]));
+      const copy = await start(type, url, named(withProperties(moved, CREATED_AT, legacyId)));
       // With the type `mysql` on MariaDB, TypeORM finds a change in every nullable column.
       const misread = program === 'mariadb-server' && type === 'mysql';
       expect(await copy.drift()).toEqual(
         misread ? [expect.stringMatching(/CHANGE `legacy_id`/)] : [],
       );
 
-      await copy.add('new');
+      expect(await copy.add('new')).toMatch(/^ord_\w{26}$/);
       const orders = copy.dataSource.getRepository<any>('orders');
       const namesOf = async (where = {}) =>
         (await orders.find({ where, order: { id: 'ASC' } })).map(({ name }) => name);
       expect(await namesOf()).toEqual(['ancient', 'june b', 'june a', 'july', 'future', 'new']);
-      expect(await namesOf({ id: type === 'postgres' ? '1' : '1000000000001' })).toEqual([
-        'ancient',
-      ]);
+      expect(await namesOf({ id: type === 'postgres' ? 1n : 1000000000001n })).toEqual(['ancient']);
       expect(await namesOf({ id: createdBetween('2024-06-01', '2024-07-01') })).toHaveLength(2);
       expect(await namesOf({ legacyId: links[0].uuid })).toEqual([links[0].name]);
       await expect(copy.rename(links[0].uuid, 'by its UUID')).rejects.toThrow(/ID/);

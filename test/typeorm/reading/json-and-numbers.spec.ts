@@ -89,6 +89,32 @@ for (const { program, type } of CASES) {
     });
     afterAll(() => db.destroy());
 
+    it('does not start on a driver whose private parts have changed', async () => {
+      const changed = new DataSource({ type, url, entities: [Doc] } as any);
+      const { driver } = changed;
+      const obtain = driver.obtainMasterConnection.bind(driver);
+      // Each stands for a release that has renamed pg's `_types`, or the `options` of mysql2's query.
+      const onPg = ([client, release]: any) => [Object.create(client, { _types: {} }), release];
+      const onMysql2 = (connection: any) => ({
+        prepare() {},
+        release: () => connection.release(),
+        query(...args: unknown[]) {
+          const query = connection.query(...args);
+          const renamed = { on: (...listener: unknown[]) => (query.on(...listener), renamed) };
+          return renamed;
+        },
+      });
+      const connect = driver.connect.bind(driver);
+      driver.connect = async () => {
+        await connect();
+        driver.obtainMasterConnection = () => obtain().then<unknown>(isPostgres ? onPg : onMysql2);
+      };
+      await expect(changed.initialize()).rejects.toMatchObject({
+        code: 'UNSUPPORTED',
+        message: expect.stringContaining(isPostgres ? 'of pg,' : 'of mysql2,'),
+      });
+    });
+
     describe('JSON that a query computes', () => {
       it('has each ID as a string', async () => {
         const warn = jest.spyOn(console, 'warn');

@@ -4,6 +4,6 @@ import { SnowflakeError } from './error.js';
 export function unsupportedVersion(library: string, part: string): SnowflakeError {
   return new SnowflakeError(
     'UNSUPPORTED',
-    `In this version of ${library}, ${part} is not as expected. Update nestjs-snowflake-id.`,
+    `In this version of ${library}, ${part} is not as expected. Use a version that nestjs-snowflake-id supports, or update that package.`,
   );
 }

@@ -8,8 +8,8 @@ export const TEXT_ON_MYSQL =
   'The server compares text with a bigint as a floating-point number, so one text matches several new IDs.';
 
 const GUESSABLE = [
-  'Unlike UUIDs, the new IDs can be guessed. If knowing an ID is enough to see a row, as in a',
-  'link that is shared, add a check of access, or show IDs through nestjs-snowflake-id/opaque.',
+  'Unlike UUIDs, plain Snowflake IDs can be guessed. To keep them secret, give each entity an',
+  'opaque key with @SnowflakeId({ opaque }), as docs/migrating.md of nestjs-snowflake-id shows.',
   '',
 ];
 

@@ -15,13 +15,22 @@ export function writeDigits(
   text: Uint8Array,
   end: number,
 ): void {
-  let place = end - BLOCK_DIGITS;
-  let bits = 0;
-  let spare = 2;
-  for (let index = start; index < start + 16; index++) {
-    bits = (bits << 8) | blocks[index];
-    for (spare += 8; spare >= 5; spare -= 5) text[place++] = CODES[(bits >>> (spare - 5)) & 31];
+  const first = end - BLOCK_DIGITS;
+  text[first] = CODES[blocks[start] >>> 5];
+  text[first + 1] = CODES[blocks[start] & 31];
+  // The other 15 bytes make three groups of 40 bits, and each half of a group gives four digits.
+  for (let at = start + 1, place = first + 2; place < end; at += 5, place += 8) {
+    writeFour((blocks[at] << 12) | (blocks[at + 1] << 4) | (blocks[at + 2] >>> 4), text, place);
+    writeFour((blocks[at + 2] << 16) | (blocks[at + 3] << 8) | blocks[at + 4], text, place + 4);
   }
+}
+
+/** Writes the lowest 20 bits as four digits. */
+function writeFour(bits: number, text: Uint8Array, place: number): void {
+  text[place] = CODES[(bits >>> 15) & 31];
+  text[place + 1] = CODES[(bits >>> 10) & 31];
+  text[place + 2] = CODES[(bits >>> 5) & 31];
+  text[place + 3] = CODES[bits & 31];
 }
 
 /** Reads the digits at the end of `text`, which must match `BLOCK_PATTERN`, into one block. */

@@ -16,7 +16,7 @@ import { ReturningResultsEntityUpdator } from 'typeorm/query-builder/ReturningRe
 import { RawSqlResultsToEntityTransformer } from 'typeorm/query-builder/transformer/RawSqlResultsToEntityTransformer.js';
 import { BaseQueryRunner } from 'typeorm/query-runner/BaseQueryRunner.js';
 import { RdbmsSchemaBuilder } from 'typeorm/schema-builder/RdbmsSchemaBuilder.js';
-import { SnowflakeError } from '../id/error.js';
+import { unsupportedVersion } from '../id/unsupported.js';
 import { aroundHash } from './columns/hash.wrapper.js';
 import { aroundCriteria, aroundQuote } from './conditions/criteria.wrapper.js';
 import { aroundColumnNames } from './conditions/mark.wrapper.js';
@@ -117,10 +117,6 @@ function checkInternals(): void {
   for (const [owner, name, ...uses] of EXPECTED) {
     const method: unknown = Reflect.get(owner.prototype, name);
     if (typeof method === 'function' && uses.every((use) => String(method).includes(use))) continue;
-    throw new SnowflakeError(
-      'UNSUPPORTED',
-      `TypeORM's ${owner.name}.${name} is not as this package expects, so IDs could go astray. ` +
-        'Use TypeORM 0.3.20 or later, or update nestjs-snowflake-id.',
-    );
+    throw unsupportedVersion('TypeORM', `${owner.name}.${name}`);
   }
 }

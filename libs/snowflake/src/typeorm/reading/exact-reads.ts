@@ -1,8 +1,13 @@
 import type { DataSource, Driver } from 'typeorm';
 import { isMysql, isPostgres } from '../dialect.js';
 import { checkHydration } from './hydration.js';
-import { type MysqlConnection, parseMysqlJson } from './mysql-json.js';
-import { parsePostgresJson, type PostgresClient, type PostgresDriver } from './postgres-json.js';
+import { checkMysql2, type MysqlConnection, parseMysqlJson } from './mysql-json.js';
+import {
+  checkPg,
+  parsePostgresJson,
+  type PostgresClient,
+  type PostgresDriver,
+} from './postgres-json.js';
 
 const adapted = new WeakSet<object>();
 
@@ -14,17 +19,32 @@ export function readIdsExactly(dataSource: DataSource): void {
   const { driver } = dataSource;
   checkHydration(dataSource);
   if (isMysql(dataSource)) {
+    atStart(driver, checkMysql2);
     onConnection(driver, (connection: MysqlConnection) => {
       if (isNew(connection)) parseMysqlJson(connection);
     });
   } else if (isPostgres(dataSource)) {
+    atStart(driver, (client: PostgresClient) => checkPg(client, driver as PostgresDriver));
     onConnection(driver, ([client]: [PostgresClient]) => {
       if (isNew(client)) parsePostgresJson(client, driver as PostgresDriver);
     });
   }
 }
 
-/** The pools are open by now and may hold connections, so each is seen when it is taken out. */
+/** Runs a check on one connection, before any migration or query of the app. */
+function atStart<Connection>(driver: Driver, check: (connection: Connection) => unknown): void {
+  const afterConnect = driver.afterConnect.bind(driver);
+  driver.afterConnect = async () => {
+    const runner = driver.createQueryRunner('master');
+    await runner
+      .connect()
+      .then(check)
+      .finally(() => runner.release());
+    return afterConnect();
+  };
+}
+
+/** The pools may hold connections already, so each connection is adapted when it is taken out. */
 function onConnection<Taken>(driver: Driver, listener: (taken: Taken) => void): void {
   for (const method of ['obtainMasterConnection', 'obtainSlaveConnection'] as const) {
     const obtain = driver[method].bind(driver);

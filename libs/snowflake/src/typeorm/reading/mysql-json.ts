@@ -1,4 +1,5 @@
 import type { EventEmitter } from 'node:events';
+import { unsupportedVersion } from '../../id/unsupported.js';
 import { quoteNumbers } from '../../json/parse-json.js';
 import { ruleFor } from './computed-json.js';
 
@@ -27,9 +28,26 @@ interface Query extends EventEmitter {
 
 export interface MysqlConnection {
   query(...args: unknown[]): Query;
+  /** The older package `mysql` lacks this. It gives JSON as text, so it needs no hook. */
+  prepare?: unknown;
 }
 
 const JSON_TYPE = 245;
+
+/** Tries the private part of mysql2 that is used here: a `typeCast` that is set on a running query. */
+export async function checkMysql2(connection: MysqlConnection): Promise<void> {
+  if (!connection.prepare) return;
+  const rows = await new Promise((resolve, reject) => {
+    const query = connection.query('SELECT 1', (error: Error | null, result: unknown) =>
+      error ? reject(error) : resolve(result),
+    );
+    query.on('fields', ([field]: Field[]) => {
+      if (query.options && field.columnType && field.schema === '')
+        query.options.typeCast = () => 'cast';
+    });
+  });
+  if (!JSON.stringify(rows).includes('cast')) throw unsupportedVersion('mysql2', 'a running query');
+}
 
 /**
  * A `typeCast` slows every column down. So a query gets one only when its fields have arrived, and

@@ -1,5 +1,6 @@
 import type { EventEmitter } from 'node:events';
 import type { Driver } from 'typeorm';
+import { unsupportedVersion } from '../../id/unsupported.js';
 import { quoteNumbers, type QuoteRule } from '../../json/parse-json.js';
 import { ruleFor } from './computed-json.js';
 
@@ -21,7 +22,10 @@ interface NativeResult {
 }
 
 export interface PostgresDriver extends Driver {
-  postgres: { types: { arrayParser: { create(text: string, item: Parse): { parse(): unknown } } } };
+  postgres: {
+    Client?: new () => object;
+    types: { arrayParser: { create(text: string, item: Parse): { parse(): unknown } } };
+  };
 }
 
 /** The OIDs of json and jsonb, and those of their arrays. */
@@ -32,10 +36,18 @@ const PROBE_ID = '1808480519873105921';
 const PROBE = `{"id":${PROBE_ID}}`;
 const roundingParsers = new WeakMap<Parse, boolean>();
 
+/** Without the private fields of pg that are used here, IDs in JSON would be rounded in silence. */
+export function checkPg(client: PostgresClient, { postgres: { Client } }: PostgresDriver): void {
+  const { _types, connection, native } = client;
+  const isStandIn = !Client || !(client instanceof Client);
+  if (isStandIn || (_types?.getTypeParser && (connection ?? native?.pq?.fname))) return;
+  throw unsupportedVersion('pg', 'the way in which a client chooses its parsers');
+}
+
 /** Puts IDs in quotes before the text reaches a parser that would round them, whoever made it. */
 export function parsePostgresJson(client: PostgresClient, { postgres }: PostgresDriver): void {
   const types = client._types;
-  if (!types) return;
+  if (!types?.getTypeParser) return;
   const nextField = followFields(client);
   const parserOf = types.getTypeParser.bind(types);
   types.getTypeParser = (oid, format) => {
