@@ -12,15 +12,18 @@ const anchorsOf = (page: string) =>
       .replaceAll(' ', '-'),
   );
 
-it.each(['README.md', 'CHANGELOG.md', ...MANUAL])('%s links only to what exists', (page) => {
-  const links = [...proseOf(page).matchAll(/]\((?!https?:)(.*?)\)/g)].map(([, link]) => link);
-  const broken = links.filter((link) => {
-    const [path, anchor] = link.split('#');
-    const target = path ? join(dirname(page), path) : page;
-    return !existsSync(target) || (anchor !== undefined && !anchorsOf(target).includes(anchor));
-  });
-  expect(broken).toEqual([]);
-});
+it.each(['README.md', 'CHANGELOG.md', 'CONTRIBUTING.md', ...MANUAL])(
+  '%s links only to what exists',
+  (page) => {
+    const links = [...proseOf(page).matchAll(/]\((?!https?:)(.*?)\)/g)].map(([, link]) => link);
+    const broken = links.filter((link) => {
+      const [path, anchor] = link.split('#');
+      const target = path ? join(dirname(page), path) : page;
+      return !existsSync(target) || (anchor !== undefined && !anchorsOf(target).includes(anchor));
+    });
+    expect(broken).toEqual([]);
+  },
+);
 
 it('reaches every page from the README', () => {
   expect(MANUAL.filter((page) => !textOf('README.md').includes(`(${page})`))).toEqual([]);
