@@ -142,7 +142,7 @@ for (const { program, dialect, name: server, settings } of SERVER_MODES) {
       for (const id of [Like('1%'), Like(post)]) {
         await expect(async () => db.findBy(Post, { id })).rejects.toMatchObject(INVALID);
       }
-      await expect(db.maximum(Post, 'id' as any)).rejects.toMatchObject({ code: 'ROUNDED_ID' });
+      await expect(db.maximum(Tag, 'id' as any)).rejects.toMatchObject({ code: 'ROUNDED_ID' });
     });
 
     it('convert a placeholder, so that the same parameter can be compared with a text too', async () => {

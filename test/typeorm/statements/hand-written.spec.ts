@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { afterAll, beforeAll, describe, expect, it, jest } from '@jest/globals';
 import fc from 'fast-check';
 import { snowflakeColumn, SnowflakeId } from 'nestjs-snowflake-id/typeorm';
@@ -39,6 +40,15 @@ const KINDS = ['select', 'update', 'delete', 'query', 'stream'] as const;
 type Kind = (typeof KINDS)[number];
 
 const numbers = (rows: { n: number }[]) => rows.map(({ n }) => n).sort((a, b) => a - b);
+/** `toArray()` fails on mysql2 3.0, whose streams say that they are closed before they have ended. */
+async function rowsIn(stream: NodeJS.ReadableStream) {
+  const rows: any[] = [];
+  await once(
+    stream.on('data', (row) => rows.push(row)),
+    'end',
+  );
+  return rows;
+}
 const rowsWhere = (holds: (row: Row) => unknown) => numbers(ROWS.filter(holds));
 const [A, B] = [String(IDS[5]), String(IDS[10])];
 const ROUNDED = { code: 'ROUNDED_ID' };
@@ -95,7 +105,7 @@ for (const { program, dialect, name: server, settings } of SERVER_MODES) {
       await runner.startTransaction();
       try {
         if (kind === 'query') return numbers(await runner.query(raw, values));
-        if (kind === 'stream') return numbers(await (await runner.stream(raw, values)).toArray());
+        if (kind === 'stream') return numbers(await rowsIn(await runner.stream(raw, values)));
         const items = manager.createQueryBuilder(Item, 'i');
         if (kind === 'select') return numbers(await items.where(where, named).getMany());
         const write = kind === 'delete' ? items.delete() : items.update().set({ hits: 1 });
