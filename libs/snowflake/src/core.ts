@@ -1,11 +1,11 @@
 import { encode as encodeAnywhere, type Encoding } from './id/encoding.js';
 
-export type { SnowflakeEvent, SnowflakeEventName, SnowflakeListener } from './generator/events.js';
 export { createGenerator } from './generator/generator.js';
 export type { IdGenerator, SnowflakeStatus } from './generator/id-generator.js';
 export type { SnowflakeOptions } from './generator/options.js';
 export * from './id.js';
 export { parseJson } from './json/parse-json.js';
+export type { SnowflakeEvent, SnowflakeEventName, SnowflakeListener } from './lease/events.js';
 export type {
   LeaseStore,
   StoreConnection,

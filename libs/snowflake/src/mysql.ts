@@ -1,5 +1,5 @@
 import mysql, { type ConnectionOptions } from 'mysql2';
-import { SnowflakeError } from './id/error.js';
+import { invalidOption } from './id/error.js';
 import type { LeaseStore } from './lease/store.js';
 import { mysqlStoreWith } from './stores/mysql/store.js';
 
@@ -13,8 +13,7 @@ import { mysqlStoreWith } from './stores/mysql/store.js';
 export function mysqlStore(config: ConnectionOptions): LeaseStore {
   // The message leaves out the URL, which may hold a password.
   if (config?.uri ? !namesDatabase(config.uri, config.database) : !config?.database) {
-    throw new SnowflakeError(
-      'INVALID_OPTION',
+    throw invalidOption(
       'The MySQL store needs a database: a `uri` such as mysql://user:password@host:3306/database, ' +
         'or `database` beside `host`. If that comes from an environment variable, check that it is set.',
     );

@@ -1,6 +1,6 @@
 import pg from 'pg';
 import { resolvePoolSettings, type SnowflakeOptions } from './generator/options.js';
-import { SnowflakeError } from './id/error.js';
+import { invalidOption } from './id/error.js';
 import type { LeaseStore } from './lease/store.js';
 import { nextIdSetUp } from './postgres/next-id.js';
 import { postgresStoreWith } from './stores/postgres/store.js';
@@ -14,8 +14,7 @@ import { postgresStoreWith } from './stores/postgres/store.js';
 export function postgresStore(config: pg.PoolConfig): LeaseStore {
   // Without these, pg would fall back on its default database, where leases protect nothing.
   if (!config?.connectionString && !config?.host && !config?.database) {
-    throw new SnowflakeError(
-      'INVALID_OPTION',
+    throw invalidOption(
       'postgresStore needs { connectionString }, or a host or database. If that comes from an ' +
         'environment variable, check that it is set.',
     );

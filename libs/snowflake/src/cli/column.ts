@@ -1,7 +1,7 @@
 /** Reads one column of a CSV export, for `decode --column`. */
 import type { Readable } from 'node:stream';
 import { parse } from 'csv-parse/sync';
-import { SnowflakeError } from '../id/error.js';
+import { invalidArgument, SnowflakeError } from '../id/error.js';
 import { show } from '../id/show.js';
 import { LENIENT, readRows } from './csv-rows.js';
 
@@ -73,7 +73,7 @@ function findHeader(head: string, name: string): Header {
     const shown = firstRow.slice(0, 30).map(show).join(', ');
     fault = `No header in the first ${HEAD.rows} rows has a column ${show(name)}. The first row has: ${shown}.`;
   }
-  throw new SnowflakeError('INVALID_ARGUMENT', `--column: ${fault}`);
+  throw invalidArgument(`--column: ${fault}`);
 }
 
 function isNamed(name: string): (cell: string) => boolean {

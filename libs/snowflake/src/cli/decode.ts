@@ -1,14 +1,10 @@
 import { pipeline } from 'node:stream';
-import { SnowflakeError } from '../id/error.js';
+import { invalidArgument, SnowflakeError } from '../id/error.js';
 import { Doubts } from './doubts.js';
 import { readLines } from './lines.js';
 import { toPlainId } from './opaque.js';
 import { complaint, describeId, type Format, print, write } from './output.js';
 import { unwrapId } from './pasted-id.js';
-
-export interface DecodeOptions {
-  column?: string;
-}
 
 interface Source {
   /** What an error calls one entry. */
@@ -21,8 +17,8 @@ interface Source {
 const FILE_NAME = /^(?!.*\d{12}).+\.(csv|tsv|txt)$/i;
 
 /** Decodes the arguments or, with none, standard input. A bad ID does not stop the rest. */
-export async function decode(ids: string[], options: DecodeOptions, format: Format): Promise<void> {
-  const { unit, batches } = await openSource(ids, options);
+export async function decode(ids: string[], format: Format, column?: string): Promise<void> {
+  const { unit, batches } = await openSource(ids, column);
   const doubts = new Doubts(format.layout);
   let position = 0;
   for await (const batch of batches) {
@@ -49,17 +45,15 @@ export async function decode(ids: string[], options: DecodeOptions, format: Form
   await write(process.stderr, doubts.warnings().map(complaint).join(''));
 }
 
-async function openSource(ids: string[], { column }: DecodeOptions): Promise<Source> {
+async function openSource(ids: string[], column?: string): Promise<Source> {
   if (ids.length === 1 && FILE_NAME.test(ids[0]) && column === undefined) {
-    throw new SnowflakeError(
-      'INVALID_ARGUMENT',
+    throw invalidArgument(
       'decode reads files from standard input. Give the file as in: decode < ids.txt',
     );
   }
   if (ids.length > 1 || (ids.length === 1 && ids[0] !== '-')) {
     if (column === undefined) return { unit: 'argument', batches: [ids] };
-    throw new SnowflakeError(
-      'INVALID_ARGUMENT',
+    throw invalidArgument(
       '--column reads standard input. Give the file as in: decode --column post_id < export.csv',
     );
   }

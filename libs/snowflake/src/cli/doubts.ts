@@ -1,4 +1,4 @@
-import { SnowflakeError } from '../id/error.js';
+import { invalidArgument } from '../id/error.js';
 import type { Layout } from '../id/layout.js';
 
 const HOUR_MS = 3_600_000;
@@ -44,8 +44,7 @@ export class Doubts {
   refuseTable(line: string): void {
     if (this.#anyId || !HAS_CELLS.test(line)) return;
     if (this.#sawHeader) {
-      throw new SnowflakeError(
-        'INVALID_ARGUMENT',
+      throw invalidArgument(
         'The input looks like a table. Name the column that holds the IDs, with --column <name>.',
       );
     }

@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { setImmediate } from 'node:timers/promises';
 import { Generator } from '../generator/generator.js';
 import { SnowflakeError } from '../id/error.js';
@@ -21,13 +22,16 @@ export async function generate(options: GenerateOptions): Promise<void> {
   generator.on('*', ({ level, message }) => {
     if (level !== 'log') process.stderr.write(complaint(message));
   });
-  const { signal, stopListening } = catchSignals();
+  const listening = new AbortController();
+  const signals = SIGNALS.map((name) =>
+    once(process, name, { signal: listening.signal }).then(() => name),
+  );
   let received: NodeJS.Signals | void;
   try {
-    received = await Promise.race([signal, printIds(generator, options.count, format)]);
+    received = await Promise.race([...signals, printIds(generator, options.count, format)]);
   } finally {
     // From here a second Ctrl-C ends the process, in case the store hangs.
-    stopListening();
+    listening.abort();
     await generator.close();
   }
   if (received) process.kill(process.pid, received);
@@ -52,11 +56,4 @@ async function printIds(generator: Generator, count: number, format: Format): Pr
     // Writes to a file are synchronous, so yield to let renewals and signal handlers run.
     await setImmediate();
   }
-}
-
-function catchSignals(): { signal: Promise<NodeJS.Signals>; stopListening: () => void } {
-  let listener!: (signal: NodeJS.Signals) => void;
-  const signal = new Promise<NodeJS.Signals>((resolve) => (listener = resolve));
-  for (const name of SIGNALS) process.on(name, listener);
-  return { signal, stopListening: () => SIGNALS.forEach((name) => process.off(name, listener)) };
 }

@@ -1,4 +1,4 @@
-import { SnowflakeError } from '../id/error.js';
+import { invalidOption, SnowflakeError } from '../id/error.js';
 import { planMigration as planForMysql } from '../migrate/mysql/plan.js';
 import { planMigration as planForPostgres } from '../migrate/postgres/plan.js';
 import type { Plan, Query, Request } from '../migrate/request.js';
@@ -16,7 +16,7 @@ const CONNECT_TIMEOUT_MS = 30_000;
 export async function migrate(options: MigrateOptions, { layout, json }: Format): Promise<void> {
   const { store = process.env.DATABASE_URL ?? '', ...request } = options;
   if (request.step !== 'rekey' && (request.timeColumn ?? request.timeZone) !== undefined) {
-    throw new SnowflakeError('INVALID_OPTION', 'Only rekey takes --time-column and --time-zone.');
+    throw invalidOption('Only rekey takes --time-column and --time-zone.');
   }
   const { warnings, ...script } = await plan(store.trim(), { ...request, layout });
   if (warnings.length > 0) await write(process.stderr, complaint(warnings.join('\n')));

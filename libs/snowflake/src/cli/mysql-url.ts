@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type { ConnectionOptions, SslOptions } from 'mysql2';
-import { SnowflakeError } from '../id/error.js';
+import { invalidOption } from '../id/error.js';
 import { show } from '../id/show.js';
 
 const TLS_BY_MODE = new Map<string, SslOptions | undefined>([
@@ -27,10 +27,7 @@ export function mysqlOptionsOf(text: string): ConnectionOptions {
 
   const name = mode.toUpperCase().replace('-', '_');
   if (!TLS_BY_MODE.has(name)) {
-    throw new SnowflakeError(
-      'INVALID_OPTION',
-      `The URL's ssl-mode must be one of ${[...TLS_BY_MODE.keys()].join(', ')}.`,
-    );
+    throw invalidOption(`The URL's ssl-mode must be one of ${[...TLS_BY_MODE.keys()].join(', ')}.`);
   }
   const tls = TLS_BY_MODE.get(name);
   const ssl = tls && caFile ? { ...tls, rejectUnauthorized: true, ca: readCa(caFile) } : tls;
@@ -44,8 +41,7 @@ function refuseIgnored({ searchParams }: URL): void {
   const known = [...Object.keys({ ...config, ...config.connectionConfig }), 'charset', 'flags'];
   for (const name of searchParams.keys()) {
     if (known.includes(name) && !NOT_AS_PARAMETERS.test(name)) continue;
-    throw new SnowflakeError(
-      'INVALID_OPTION',
+    throw invalidOption(
       `The MySQL driver would ignore the URL's parameter ${show(name)}. Remove it. To ask for ` +
         'TLS, use ssl-mode=VERIFY_IDENTITY or ssl-mode=REQUIRED.',
     );
@@ -64,6 +60,6 @@ function readCa(file: string): Buffer {
     return readFileSync(file);
   } catch (error) {
     const cause = (error as Error).message;
-    throw new SnowflakeError('INVALID_OPTION', `The URL's ssl-ca cannot be read: ${cause}`);
+    throw invalidOption(`The URL's ssl-ca cannot be read: ${cause}`);
   }
 }

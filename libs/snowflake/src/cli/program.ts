@@ -3,12 +3,12 @@ import { Argument, Command, Option } from 'commander';
 import { layoutOf } from '../generator/options.js';
 import { layouts } from '../id/layouts.js';
 import { appOptions } from './app-options.js';
-import { decode, type DecodeOptions } from './decode.js';
+import { decode } from './decode.js';
 import { generate, type GenerateOptions } from './generate.js';
 import type { MigrateOptions } from './migrate.js';
 import { readLayout, readWholeNumber } from './option-values.js';
 import type { Format } from './output.js';
-import { range, type RangeOptions } from './range.js';
+import { range } from './range.js';
 import { sql, type SqlOptions } from './sql.js';
 import { STORE_URLS, type StoreOptions } from './store.js';
 import { workers } from './workers.js';
@@ -42,14 +42,14 @@ export function createProgram(): Command {
     )
     .option('--column <name>', 'read standard input as CSV, and decode this column')
     .addHelpText('after', '\nOpaque IDs need their secret in SNOWFLAKE_OPAQUE_SECRET.')
-    .action((ids: string[], options: DecodeOptions) => decode(ids, options, format()));
+    .action((ids: string[], { column }: { column?: string }) => decode(ids, format(), column));
 
   program
     .command('range')
     .description('print the lowest and the highest ID of a period')
     .requiredOption('--from <time>', 'first instant: 2024-07-03T12:38:50Z, or Unix ms')
     .requiredOption('--to <time>', 'last instant; a date alone is its midnight, in UTC')
-    .action((options: RangeOptions) => range(options, format()));
+    .action(({ from, to }: { from: string; to: string }) => range([from, to], format()));
 
   withStoreOptions(program.command('generate'))
     .description('print new IDs, under a lease or a fixed worker ID')

@@ -2,14 +2,9 @@ import { SnowflakeError } from '../id/error.js';
 import { toUnixMs } from '../id/time.js';
 import { alignColumns, type Format, print } from './output.js';
 
-export interface RangeOptions {
-  from: string;
-  to: string;
-}
-
 /** Prints the bounds of a period that includes both of its ends. */
-export async function range(options: RangeOptions, { layout, json }: Format): Promise<void> {
-  const [start, end] = [options.from, options.to].map((time) => new Date(toUnixMs(time)));
+export async function range(ends: string[], { layout, json }: Format): Promise<void> {
+  const [start, end] = ends.map((time) => new Date(toUnixMs(time)));
   const [from, to] = [start, end].map((date) => date.toISOString());
   if (start > end) {
     throw new SnowflakeError('INVALID_TIME', `--from ${from} is after --to ${to}. Swap them.`);

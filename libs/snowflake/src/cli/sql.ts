@@ -1,5 +1,5 @@
 import { resolvePoolSettings, type SnowflakeOptions } from '../generator/options.js';
-import { SnowflakeError } from '../id/error.js';
+import { invalidOption } from '../id/error.js';
 import { nextIdSetUp } from '../postgres/next-id.js';
 import { sqlFunctions } from '../postgres/sql-functions.js';
 import { MYSQL_TABLE_SQL } from '../stores/mysql/statements.js';
@@ -21,8 +21,7 @@ export function sql({ nextId, mysql, ...flags }: SqlOptions, format: Format): Pr
 
 function plainSql(flags: SnowflakeOptions, { layout }: Format, mysql = false): string {
   if ((flags.workerId ?? flags.datacenterId ?? flags.namespace) !== undefined) {
-    throw new SnowflakeError(
-      'INVALID_OPTION',
+    throw invalidOption(
       '--worker-id, --datacenter-id and --namespace are options of sql --next-id. Add --next-id.',
     );
   }

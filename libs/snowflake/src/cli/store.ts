@@ -1,5 +1,5 @@
 import { unescape } from 'node:querystring';
-import { SnowflakeError } from '../id/error.js';
+import { invalidOption, SnowflakeError } from '../id/error.js';
 import type { LeaseStore } from '../lease/store.js';
 import { mysqlOptionsOf } from './mysql-url.js';
 
@@ -41,8 +41,7 @@ async function storeAt(url: string, source: string): Promise<LeaseStore> {
     });
   }
   // The URL is not quoted, since it may hold a password.
-  throw new SnowflakeError(
-    'INVALID_OPTION',
+  throw invalidOption(
     `${source} does not name a store. Give --store ${STORE_URLS}, or --state-dir for the local store.`,
   );
 }

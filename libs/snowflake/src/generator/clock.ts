@@ -1,7 +1,7 @@
 import { SnowflakeError } from '../id/error.js';
+import type { Events } from '../lease/events.js';
 import type { Host } from '../lease/host.js';
 import { MAX_SKEW_MS } from '../lease/settings.js';
-import type { Events } from './events.js';
 
 /** If the wall clock jumps by no more than this, IDs simply follow it. */
 const MAX_STEP_MS = 1000;
@@ -25,14 +25,11 @@ export interface TrustedPeriod {
  */
 export class Clock {
   rollbacks = 0;
-  /** What is wrong with the wall clock. */
+  /** What is wrong with the wall clock, or undefined while it is trusted. */
   alarm: string | undefined;
   /** The wall clock has leapt forward, and the store has not been asked about it yet. */
   inDoubt = false;
 
-  readonly #host: Host;
-  readonly #events: Events;
-  readonly #period: TrustedPeriod;
   /** Wall time minus monotonic time, as of when the wall clock was last trusted. */
   #offset: number;
   /**
@@ -40,12 +37,14 @@ export class Clock {
    * given a time, which some stores never do.
    */
   #skew: number | undefined;
+  /** The offset of a jump that the store's clock has shown to be wrong. */
   #rejectedOffset = Infinity;
 
-  constructor(host: Host, events: Events, period: TrustedPeriod) {
-    this.#host = host;
-    this.#events = events;
-    this.#period = period;
+  constructor(
+    private readonly host: Host,
+    private readonly events: Events,
+    private readonly period: TrustedPeriod,
+  ) {
     this.#offset = host.wall() - host.monotonic();
   }
 
@@ -53,24 +52,24 @@ export class Clock {
    * Checks the wall clock, extends the trusted period, and returns the time for IDs. The lease
    * keeper also calls it, at least twice a second.
    */
-  now(wall: number = this.#host.wall()): number {
-    const monotonic = this.#host.monotonic();
+  now(wall: number = this.host.wall()): number {
+    const monotonic = this.host.monotonic();
     const offset = wall - monotonic;
     const step = offset - this.#offset;
     const leapt = step > MAX_STEP_MS && this.#skew !== undefined;
     this.inDoubt = leapt && Math.abs(offset - this.#rejectedOffset) > MAX_STEP_MS;
     if (!leapt && step >= -MAX_STEP_MS) return this.#follow(wall, offset);
 
-    this.#period.trustedUntil = -Infinity;
+    this.period.trustedUntil = -Infinity;
     // If the process paused between reading the two clocks, that looks like a rollback too. So read
     // the wall clock again, and raise the alarm only if there was no such pause.
-    if (!this.inDoubt && this.#host.wall() - wall < MAX_STEP_MS) this.#raiseAlarm(step);
+    if (!this.inDoubt && this.host.wall() - wall < MAX_STEP_MS) this.#raiseAlarm(step);
     return Math.floor(monotonic + this.#offset);
   }
 
   /** Trusts the wall clock from here on. */
   accept(): void {
-    this.#offset = this.#host.wall() - this.#host.monotonic();
+    this.#offset = this.host.wall() - this.host.monotonic();
     this.now();
   }
 
@@ -79,11 +78,11 @@ export class Clock {
    * returns, which decides whether to trust the wall clock.
    */
   askReferee(): (storeNow: number) => void {
-    const wall = this.#host.wall();
-    const askedAt = this.#host.monotonic();
+    const wall = this.host.wall();
+    const askedAt = this.host.monotonic();
     return (storeNow) => {
       // The store read its clock at some point during the request.
-      const wallAtReply = wall + this.#host.monotonic() - askedAt;
+      const wallAtReply = wall + this.host.monotonic() - askedAt;
       const skew = Math.max(0, wall - storeNow, storeNow - wallAtReply);
       if (this.#skew === undefined && skew > MAX_SKEW_MS) throw skewError(wall, storeNow);
 
@@ -105,19 +104,19 @@ export class Clock {
   }
 
   #follow(wall: number, offset: number): number {
-    const { lastWall } = this.#period;
+    const { lastWall } = this.period;
     if (this.alarm) {
       this.alarm = undefined;
-      this.#events.emit('clockRecovered', 'The system clock is followed again.');
+      this.events.emit('clockRecovered', 'The system clock is followed again.');
     } else if (wall < lastWall) {
       this.rollbacks++;
-      this.#events.emit('clockRollback', `The system clock went back ${lastWall - wall} ms.`);
+      this.events.emit('clockRollback', `The system clock went back ${lastWall - wall} ms.`);
     } else if (offset - this.#offset > MAX_STEP_MS) {
-      this.#events.emit('clockAlarm', uncheckedLeap(offset - this.#offset));
+      this.events.emit('clockAlarm', uncheckedLeap(offset - this.#offset));
     }
     this.#offset = offset;
-    this.#period.lastWall = wall;
-    this.#period.trustedUntil = wall + MAX_STEP_MS;
+    this.period.lastWall = wall;
+    this.period.trustedUntil = wall + MAX_STEP_MS;
     return wall;
   }
 
@@ -127,7 +126,7 @@ export class Clock {
     const cause = step < 0 ? `went back ${size}` : `leapt ${size} and the store's clock did not`;
     this.alarm = `The system clock ${cause}. Check this host's time service (NTP).`;
     this.rollbacks++;
-    this.#events.emit('clockAlarm', this.alarm);
+    this.events.emit('clockAlarm', this.alarm);
   }
 }
 

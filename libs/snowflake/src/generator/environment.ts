@@ -1,4 +1,4 @@
-import { SnowflakeError } from '../id/error.js';
+import { invalidOption, type SnowflakeError } from '../id/error.js';
 import { show } from '../id/show.js';
 import type { SnowflakeOptions } from './options.js';
 
@@ -61,8 +61,5 @@ function unquote(text: string): string {
 }
 
 function invalid(variable: string, text: string, expected: string): SnowflakeError {
-  return new SnowflakeError(
-    'INVALID_OPTION',
-    `${variable} is ${show(text)}. Set it to ${expected}, or leave it empty.`,
-  );
+  return invalidOption(`${variable} is ${show(text)}. Set it to ${expected}, or leave it empty.`);
 }

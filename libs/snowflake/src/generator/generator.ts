@@ -1,6 +1,7 @@
 import { SnowflakeError } from '../id/error.js';
 import type { DecodedId, Layout } from '../id/layout.js';
 import type { Instant } from '../id/time.js';
+import { Events, type SnowflakeEventName, type SnowflakeListener } from '../lease/events.js';
 import { type Host, systemHost } from '../lease/host.js';
 import { LeaseKeeper } from '../lease/keeper.js';
 import { LazyKeeper } from '../lease/lazy-keeper.js';
@@ -8,7 +9,6 @@ import type { PoolSettings } from '../lease/settings.js';
 import type { Ping } from '../lease/transaction-gate.js';
 import { Clock } from './clock.js';
 import { Cursor } from './cursor.js';
-import { Events, type SnowflakeEventName, type SnowflakeListener } from './events.js';
 import type { IdGenerator, SnowflakeStatus } from './id-generator.js';
 import {
   checkCount,
@@ -22,7 +22,13 @@ import { Ticker } from './ticker.js';
 const RENEWAL_WAIT_MS = 5000;
 const RENEWAL_POLL_MS = 20;
 
-/** Returns a generator that holds a worker ID. With `lazy`, it claims one on demand instead. */
+/**
+ * Returns a generator that holds a worker ID. With `lazy`, it claims one on demand instead.
+ *
+ * @example
+ * const ids = await createGenerator({ store: postgresStore({ connectionString }) });
+ * ids.nextString(); // '1808480519873105920'
+ */
 export async function createGenerator(options: SnowflakeOptions = {}): Promise<IdGenerator> {
   const generator = new Generator(options);
   await generator.start();
@@ -34,17 +40,15 @@ export class Generator implements IdGenerator {
   /** @internal */
   readonly settings: PoolSettings;
 
-  readonly #datacenterId: number;
   readonly #host: Host;
   readonly #events = new Events();
   readonly #clock: Clock;
   readonly #keeper: LeaseKeeper;
   readonly #cursor: Cursor;
   readonly #ticker: Ticker;
-  #starting: Promise<void> | undefined;
   #closing: Promise<void> | undefined;
 
-  /** @internal It checks the options and does no I/O, so listeners can be added first. */
+  /** @internal Checks the options and does no I/O, so listeners can be added before `start()`. */
   constructor(options: SnowflakeOptions, host: Host = systemHost) {
     const settings = resolveOptions(options);
     const events = this.#events;
@@ -60,19 +64,18 @@ export class Generator implements IdGenerator {
       stopIssuing: () => cursor.stop(),
       emit: (name, message) => events.emit(name, message),
     }));
-    this.#ticker = new Ticker(settings, { host, clock, keeper, cursor, events });
+    this.#ticker = new Ticker(settings, host, clock, keeper, cursor, events);
     this.layout = settings.layout;
     this.settings = resolvePoolSettings(options);
-    this.#datacenterId = settings.datacenterId;
     this.#host = host;
   }
 
-  /** @internal Claims a worker ID, unless it is lazy. It can be called again after a failure. */
-  start(): Promise<void> {
-    return (this.#starting ??= this.#start().catch((error: unknown) => {
-      this.#starting = undefined;
-      throw error;
-    }));
+  /** @internal Claims a worker ID, unless `lazy` is set. It can be called again after a failure. */
+  async start(): Promise<void> {
+    this.#assertOpen();
+    this.#ticker.checkEnd(this.layout.tickAt(this.#clock.now()));
+    await this.#keeper.start();
+    this.#assertOpen();
   }
 
   nextId(): bigint {
@@ -130,7 +133,7 @@ export class Generator implements IdGenerator {
     const grant = this.#closing ? undefined : keeper.grant;
     return {
       ...health,
-      datacenterId: this.#datacenterId,
+      datacenterId: this.settings.datacenterId,
       workerId: grant?.workerId,
       reservationLeftMs: grant ? Math.max(0, grant.reservedUntil - this.#clock.now()) : 0,
       counters: {
@@ -149,13 +152,6 @@ export class Generator implements IdGenerator {
   close(): Promise<void> {
     this.#cursor.stop();
     return (this.#closing ??= this.#keeper.close());
-  }
-
-  async #start(): Promise<void> {
-    this.#assertOpen();
-    this.#ticker.checkEnd(this.layout.tickAt(this.#clock.now()));
-    await this.#keeper.start();
-    this.#assertOpen();
   }
 
   #readyCursor(): Cursor {
@@ -207,7 +203,7 @@ export class Generator implements IdGenerator {
   }
 }
 
-/** An array of its final length, since growing one takes longer than making the IDs. */
+/** Makes the array at its full length, since growing it would take longer than making the IDs. */
 function emptyBatch(count: number): bigint[] {
   checkCount(count);
   // oxlint-disable-next-line unicorn/no-new-array

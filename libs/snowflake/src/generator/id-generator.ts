@@ -1,6 +1,6 @@
 import type { DecodedId, Layout } from '../id/layout.js';
 import type { Instant } from '../id/time.js';
-import type { SnowflakeEventName, SnowflakeListener } from './events.js';
+import type { SnowflakeEventName, SnowflakeListener } from '../lease/events.js';
 
 export interface SnowflakeStatus {
   /**

@@ -1,4 +1,4 @@
-import { SnowflakeError } from '../id/error.js';
+import { invalidArgument, invalidOption, SnowflakeError } from '../id/error.js';
 import type { Layout } from '../id/layout.js';
 import { type LayoutName, resolveLayout } from '../id/layouts.js';
 import { show } from '../id/show.js';
@@ -19,7 +19,10 @@ export interface SnowflakeOptions {
   store?: LeaseStore;
   /** IDs are unique among generators that share a store and a namespace. Default: `'default'`. */
   namespace?: string;
-  /** The lowest and highest worker ID to claim. Default: all. The layout's highest is left out. */
+  /**
+   * The lowest and highest worker ID to claim. Default: all. The layout's highest worker ID is kept
+   * for `next_id()`, unless the range has no other.
+   */
   workerIdRange?: readonly [min: number, max: number];
   /** How long a lease lasts unless it is renewed. Default: 60,000, or 10,000 with `workerId`. */
   leaseMs?: number;
@@ -101,29 +104,30 @@ export function resolvePoolSettings(options: SnowflakeOptions): PoolSettings {
 
 /** @internal */
 export function layoutOf({ layout, epoch, datacenterId }: SnowflakeOptions): Layout {
-  const split = datacenterId === undefined ? undefined : 'twitterDatacenter';
-  return resolveLayout(layout ?? split, epoch);
+  const implied = datacenterId === undefined ? undefined : 'twitterDatacenter';
+  return resolveLayout(layout ?? implied, epoch);
 }
 
 /** @internal */
 export function checkCount(count: number): void {
-  integer('count', count, 0, MAX_COUNT, 'INVALID_ARGUMENT');
+  integer('count', count, 0, MAX_COUNT, invalidArgument);
 }
 
 function checkNames(options: SnowflakeOptions): void {
   if (typeof options !== 'object' || options === null) {
-    throw invalid('The options must be an object, such as { workerId: 1 }.');
+    throw invalidOption('The options must be an object, such as { workerId: 1 }.');
   }
   const known: readonly string[] = OPTION_NAMES;
   const unknown = Object.keys(options).find((name) => !known.includes(name));
-  if (unknown) throw invalid(`Unknown option "${unknown}". The options: ${known.join(', ')}.`);
+  if (!unknown) return;
+  throw invalidOption(`Unknown option "${unknown}". The options: ${known.join(', ')}.`);
 }
 
 function resolvePool(options: SnowflakeOptions, layout: Layout): readonly [number, number] {
   const highest = highestWorkerId(layout);
   const { workerId, workerIdRange: range = [0, highest] } = options;
   if (!Array.isArray(range) || range.length !== 2) {
-    throw invalid(`workerIdRange must be [min, max], within 0 to ${highest}.`);
+    throw invalidOption(`workerIdRange must be [min, max], within 0 to ${highest}.`);
   }
   const min = integer("workerIdRange's min", range[0], 0, highest);
   const max = integer("workerIdRange's max", range[1], min, highest);
@@ -131,17 +135,15 @@ function resolvePool(options: SnowflakeOptions, layout: Layout): readonly [numbe
 }
 
 function resolveStores(
-  options: SnowflakeOptions,
+  { store, workerId, stateDir }: SnowflakeOptions,
   { namespace }: PoolSettings,
 ): Pick<LeaseSettings, 'store' | 'localRecord'> {
-  const store = resolveStore(options);
-  if (options.workerId === undefined || isLocal(store)) return { store };
-  return { store, localRecord: (key) => localRecord(options.stateDir, namespace, key) };
-}
-
-function resolveStore({ store, workerId, stateDir }: SnowflakeOptions): LeaseStore {
-  if (store !== undefined) return checkStore(store);
-  if (workerId !== undefined) return localStore({ stateDir });
+  if (store !== undefined) {
+    checkStore(store);
+    if (workerId === undefined || isLocal(store)) return { store };
+    return { store, localRecord: (key) => localRecord(stateDir, namespace, key) };
+  }
+  if (workerId !== undefined) return { store: localStore({ stateDir }) };
   throw new SnowflakeError(
     'NO_STORE',
     'There is nowhere to lease a worker ID from. Pass a store (postgresStore, mysqlStore, ' +
@@ -156,20 +158,17 @@ function integer(
   value: number,
   min: number,
   max: number,
-  code: 'INVALID_OPTION' | 'INVALID_ARGUMENT' = 'INVALID_OPTION',
+  invalid = invalidOption,
 ): number {
   if (Number.isInteger(value) && value >= min && value <= max) return value;
-  const rule = `${name} must be a whole number from ${min} to ${max}`;
-  throw new SnowflakeError(code, `${rule}, not ${show(value)}.`);
+  throw invalid(`${name} must be a whole number from ${min} to ${max}, not ${show(value)}.`);
 }
 
 /** The first choice is the default. */
 function oneOf<const T>(name: string, value: T | undefined, choices: T[]): T {
   if (value === undefined) return choices[0];
   if (choices.includes(value)) return value;
-  throw invalid(`${name} must be one of ${choices.map(show).join(', ')}, not ${show(value)}.`);
-}
-
-function invalid(message: string): SnowflakeError {
-  return new SnowflakeError('INVALID_OPTION', message);
+  throw invalidOption(
+    `${name} must be one of ${choices.map(show).join(', ')}, not ${show(value)}.`,
+  );
 }

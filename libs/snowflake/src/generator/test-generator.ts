@@ -1,9 +1,9 @@
-import { SnowflakeError } from '../id/error.js';
+import { invalidOption, SnowflakeError } from '../id/error.js';
 import { type Instant, toUnixMs } from '../id/time.js';
 import type { LeaseStore } from '../lease/store.js';
 import { Generator } from './generator.js';
 import type { SnowflakeStatus } from './id-generator.js';
-import { checkCount, resolveOptions, type SnowflakeOptions } from './options.js';
+import { checkCount, type SnowflakeOptions } from './options.js';
 
 export interface TestGeneratorOptions extends SnowflakeOptions {
   /** The time of the first ID. Default: 2025-01-01, or a day after the epoch if that is later. */
@@ -13,7 +13,7 @@ export interface TestGeneratorOptions extends SnowflakeOptions {
 const DEFAULT_START = Date.UTC(2025, 0, 1);
 const DAY_MS = 86_400_000;
 
-/** The options must name a store. A test generator leases nothing, so it never connects to this. */
+/** `Generator` demands a store. A test generator leases nothing, so it never connects to this one. */
 const NO_STORE: LeaseStore = {
   name: 'no store',
   connect() {
@@ -30,32 +30,27 @@ export function createTestGenerator(options: TestGeneratorOptions = {}): Generat
 }
 
 class TestGenerator extends Generator {
-  readonly #datacenterId: number;
-  readonly #workerId: number;
   readonly #firstTick: number;
   #issued = 0;
   #closed = false;
 
-  constructor({ startAt, ...rest }: TestGeneratorOptions) {
-    const options = { ...rest, store: NO_STORE };
-    super(options);
-    const { layout, datacenterId, pool } = resolveOptions(options);
-    this.#datacenterId = datacenterId;
-    this.#workerId = pool[0];
-    const start = toUnixMs(startAt ?? Math.max(DEFAULT_START, layout.epoch + DAY_MS));
-    this.#firstTick = layout.tickAt(start);
+  constructor({ startAt, ...options }: TestGeneratorOptions) {
+    super({ ...options, store: NO_STORE });
+    const start = toUnixMs(startAt ?? Math.max(DEFAULT_START, this.layout.epoch + DAY_MS));
+    this.#firstTick = this.layout.tickAt(start);
   }
 
   override nextId(): bigint {
     if (this.#closed) throw new SnowflakeError('CLOSED', 'The test generator is closed.');
-    const idsPerTick = 2 ** this.layout.sequenceBits;
+    const { layout, datacenterId, pool } = this.settings;
+    const idsPerTick = 2 ** layout.sequenceBits;
     const tick = this.#firstTick + Math.floor(this.#issued / idsPerTick);
-    if (tick < 0 || tick > this.layout.lastTick) {
-      const period = `${new Date(this.layout.epoch).toJSON()} and ${this.layout.endsAt.toJSON()}`;
-      throw new SnowflakeError('INVALID_OPTION', `startAt must be between ${period}.`);
+    if (tick < 0 || tick > layout.lastTick) {
+      const period = `${new Date(layout.epoch).toJSON()} and ${layout.endsAt.toJSON()}`;
+      throw invalidOption(`startAt must be between ${period}.`);
     }
     const sequence = this.#issued++ % idsPerTick;
-    return this.layout.join(tick, this.#datacenterId, this.#workerId, sequence);
+    return layout.join(tick, datacenterId, pool[0], sequence);
   }
 
   override nextString(): string {
@@ -75,8 +70,8 @@ class TestGenerator extends Generator {
     return {
       state: this.#closed ? 'closed' : 'ready',
       reason: undefined,
-      datacenterId: this.#datacenterId,
-      workerId: this.#closed ? undefined : this.#workerId,
+      datacenterId: this.settings.datacenterId,
+      workerId: this.#closed ? undefined : this.settings.pool[0],
       reservationLeftMs: 0,
       counters: { ids: this.#issued, sequenceWaits: 0, rollbacks: 0, failedRenewals: 0 },
     };

@@ -1,11 +1,11 @@
 import { SnowflakeError } from '../id/error.js';
 import type { Grant } from '../lease/claim.js';
+import type { Events } from '../lease/events.js';
 import type { Host } from '../lease/host.js';
 import type { LeaseKeeper } from '../lease/keeper.js';
 import { lastSpentTick } from '../lease/safeguards.js';
 import type { Clock } from './clock.js';
 import type { Cursor } from './cursor.js';
-import type { Events } from './events.js';
 import type { Settings } from './options.js';
 
 /** Under `tiered`, a call waits for the clock to catch up if the rollback is shorter than this. */
@@ -13,14 +13,6 @@ const SHORT_ROLLBACK_MS = 5;
 /** A clock that is this late in reaching its next tick counts as frozen. */
 const FROZEN_MS = 20;
 const YEAR_MS = 365 * 24 * 3600 * 1000;
-
-interface Parts {
-  host: Host;
-  clock: Clock;
-  keeper: LeaseKeeper;
-  cursor: Cursor;
-  events: Events;
-}
 
 /**
  * The slow path: moves the cursor to a new tick when the cursor cannot do so itself. It chooses a
@@ -31,8 +23,6 @@ export class Ticker {
   calls = 0;
   sequenceWaits = 0;
 
-  readonly #settings: Settings;
-  readonly #parts: Parts;
   #grant: Grant | undefined;
   /**
    * After this tick, warn that the layout is running out. Once that warning has been given, this
@@ -40,14 +30,19 @@ export class Ticker {
    */
   #lastQuietTick: number;
 
-  constructor(settings: Settings, parts: Parts) {
-    this.#settings = settings;
-    this.#parts = parts;
+  constructor(
+    private readonly settings: Settings,
+    private readonly host: Host,
+    private readonly clock: Clock,
+    private readonly keeper: LeaseKeeper,
+    private readonly cursor: Cursor,
+    private readonly events: Events,
+  ) {
     this.#lastQuietTick = settings.layout.lastTick - Math.ceil(YEAR_MS / settings.layout.tickMs);
   }
 
   get lastUsed(): number {
-    return this.#settings.layout.timeOf(this.#parts.cursor.tick);
+    return this.settings.layout.timeOf(this.cursor.tick);
   }
 
   /**
@@ -55,11 +50,10 @@ export class Ticker {
    * in ms, which the caller can either block for or await.
    */
   *prepare(): Generator<number, void> {
-    const { cursor } = this.#parts;
     this.calls++;
     for (let waited = false; !this.#tryNewTick(waited); waited = true) {
       yield* this.#waitOutRollback();
-      if (this.#tryNewTick(true) || cursor.left > 0) return;
+      if (this.#tryNewTick(true) || this.cursor.left > 0) return;
       if (!waited) this.sequenceWaits++;
       if (yield* this.#waitOutTick()) return this.#advanceWithoutClock();
     }
@@ -67,7 +61,7 @@ export class Ticker {
 
   /** Returns the reason why no ID can be issued now, or undefined if one can. */
   obstacle(): string | undefined {
-    const { layout, clockRollback } = this.#settings;
+    const { layout, clockRollback } = this.settings;
     try {
       this.#useCurrentGrant();
       const now = this.#now();
@@ -81,28 +75,28 @@ export class Ticker {
 
   #tryNewTick(afterWait: boolean): boolean {
     this.#useCurrentGrant();
-    const tick = this.#settings.layout.tickAt(this.#now());
-    if (tick <= this.#parts.cursor.tick) return false;
+    const tick = this.settings.layout.tickAt(this.#now());
+    if (tick <= this.cursor.tick) return false;
     this.#open(tick, afterWait);
     return true;
   }
 
   #useCurrentGrant(): void {
-    const { keeper, cursor } = this.#parts;
+    const { keeper, cursor } = this;
     const { grant } = keeper;
     if (!grant) throw keeper.lapse();
     if (grant === this.#grant) return;
-    const { layout, datacenterId } = this.#settings;
+    const { layout, datacenterId } = this.settings;
     this.#grant = grant;
     cursor.tick = lastSpentTick(layout.tickAt(grant.foundUntil), cursor.tick);
     cursor.setWorker(datacenterId, grant.workerId);
   }
 
   #now(): number {
-    const { host, clock } = this.#parts;
+    const { host, clock } = this;
     const wall = host.wall();
     const now = clock.now(wall);
-    if (!clock.alarm || this.#settings.clockRollback === 'tiered') return now;
+    if (!clock.alarm || this.settings.clockRollback === 'tiered') return now;
     // `throw` and `wait` never switch to the monotonic clock. They issue nothing until the wall
     // clock is usable again.
     if (wall > now) throw new SnowflakeError('CLOCK_ROLLBACK', clock.alarm);
@@ -121,11 +115,10 @@ export class Ticker {
 
   /** Waits for the clock to pass a tick that is used up. Returns true if the clock does not. */
   *#waitOutTick(): Generator<number, boolean> {
-    const { layout, clockRollback } = this.#settings;
-    const { cursor } = this.#parts;
-    const { tick } = cursor;
+    const { layout, clockRollback } = this.settings;
+    const { tick } = this.cursor;
     // Another waiting caller may move the cursor first, which ends this wait.
-    for (let waitedMs = 0; tick === cursor.tick;) {
+    for (let waitedMs = 0; tick === this.cursor.tick;) {
       const now = this.#now();
       const isBehind = now < this.lastUsed;
       if (layout.tickAt(now) > tick || (isBehind && clockRollback !== 'tiered')) break;
@@ -140,9 +133,9 @@ export class Ticker {
   }
 
   #advanceWithoutClock(): void {
-    if (this.#settings.clockRollback !== 'tiered') throw clockStalled();
+    if (this.settings.clockRollback !== 'tiered') throw clockStalled();
     this.#useCurrentGrant();
-    this.#open(this.#parts.cursor.tick + 1, true);
+    this.#open(this.cursor.tick + 1, true);
   }
 
   /**
@@ -150,7 +143,7 @@ export class Ticker {
    * continue in the last tick.
    */
   #rollbackPause(behindMs: number, waitedMs: number): number {
-    const { clockRollback, maxWaitMs } = this.#settings;
+    const { clockRollback, maxWaitMs } = this.settings;
     if (behindMs <= 0) return 0;
     if (clockRollback === 'tiered') return behindMs + waitedMs < SHORT_ROLLBACK_MS ? behindMs : 0;
     if (clockRollback === 'wait' && behindMs + waitedMs <= maxWaitMs) return behindMs;
@@ -162,8 +155,8 @@ export class Ticker {
   }
 
   #open(tick: number, afterWait: boolean): void {
-    const { layout } = this.#settings;
-    const { keeper, cursor } = this.#parts;
+    const { layout } = this.settings;
+    const { keeper, cursor } = this;
     this.checkEnd(tick);
     if (!keeper.covers(layout.timeOf(tick))) throw keeper.lapse();
     // After a wait, demand is high, so skip any random start. The tick's whole sequence is needed,
@@ -175,13 +168,13 @@ export class Ticker {
 
   /** Warns a year before the timestamp field is full, and throws once it is. */
   checkEnd(tick: number): void {
-    const { layout } = this.#settings;
+    const { layout } = this.settings;
     if (tick <= this.#lastQuietTick) return;
     const end = `The layout's timestamp field is full on ${layout.endsAt.toJSON()}.`;
     const message = `${end} Move to a layout with more timestamp bits or a longer tick.`;
     if (tick > layout.lastTick) throw new SnowflakeError('LAYOUT_EXHAUSTED', message);
     this.#lastQuietTick = layout.lastTick;
-    this.#parts.events.emit('layoutEnding', message);
+    this.events.emit('layoutEnding', message);
   }
 }
 

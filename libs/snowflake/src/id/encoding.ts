@@ -1,4 +1,4 @@
-import { SnowflakeError } from './error.js';
+import { invalidArgument } from './error.js';
 import { highHalf, loadBigInt, lowHalf } from './halves.js';
 import { show } from './show.js';
 import { invalidId, MAX_ID, MAX_TEXT_LENGTH, toId } from './to-id.js';
@@ -64,8 +64,7 @@ export function parse(input: string | Uint8Array, encoding: Encoding = 'decimal'
 
 function codecOf(encoding: Encoding): Codec {
   if (Object.hasOwn(CODECS, encoding)) return CODECS[encoding];
-  throw new SnowflakeError(
-    'INVALID_ARGUMENT',
+  throw invalidArgument(
     `There is no encoding ${show(encoding)}. Use one of: ${Object.keys(CODECS).join(', ')}.`,
   );
 }

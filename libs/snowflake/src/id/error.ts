@@ -57,3 +57,11 @@ Object.defineProperties(SnowflakeError.prototype, {
   name: { value: 'SnowflakeError', writable: true },
   [ERROR_BRAND]: { value: true },
 });
+
+export function invalidOption(message: string): SnowflakeError {
+  return new SnowflakeError('INVALID_OPTION', message);
+}
+
+export function invalidArgument(message: string): SnowflakeError {
+  return new SnowflakeError('INVALID_ARGUMENT', message);
+}

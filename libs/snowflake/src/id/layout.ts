@@ -1,4 +1,4 @@
-import { SnowflakeError } from './error.js';
+import { invalidArgument, SnowflakeError } from './error.js';
 import { bitsAt, highHalf, loadBigInt, loadDecimal, lowHalf } from './halves.js';
 import { type LayoutOptions, type LayoutSpec, toLayoutSpec } from './layout-spec.js';
 import { show } from './show.js';
@@ -156,8 +156,7 @@ export class Layout implements LayoutSpec {
 
 function checkField(name: string, value: number, bits: number): void {
   if (Number.isInteger(value) && value >= 0 && value < 2 ** bits) return;
-  throw new SnowflakeError(
-    'INVALID_ARGUMENT',
+  throw invalidArgument(
     `${name} must be an integer from 0 to ${2 ** bits - 1} on this layout, not ${show(value)}.`,
   );
 }

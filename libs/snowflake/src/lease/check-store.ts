@@ -1,13 +1,12 @@
 // A user can write a store, even in plain JavaScript. These checks tell them which part of it does
 // not fit the interface.
-import { SnowflakeError } from '../id/error.js';
+import { invalidOption, type SnowflakeError } from '../id/error.js';
 import type { LeaseStore, StoreConnection, StoreSnapshot } from './store.js';
 
 /** The error does not quote the value, which may be a URL with a password. */
-export function checkStore(store: LeaseStore): LeaseStore {
-  if (typeof store?.connect === 'function' && typeof store.name === 'string') return store;
-  throw new SnowflakeError(
-    'INVALID_OPTION',
+export function checkStore(store: LeaseStore): void {
+  if (typeof store?.connect === 'function' && typeof store.name === 'string') return;
+  throw invalidOption(
     'store must be what postgresStore, mysqlStore, etcdStore, zookeeperStore or localStore ' +
       'returns, or an object of your own with a `name` and a `connect()`: see docs/own-store.md.',
   );
@@ -49,8 +48,7 @@ export function checkOutcome(store: LeaseStore, written: boolean): boolean {
 }
 
 export function misfit({ name }: LeaseStore, rule: string): SnowflakeError {
-  return new SnowflakeError(
-    'INVALID_OPTION',
+  return invalidOption(
     `The ${name} store does not fit the interface: ${rule}. See docs/own-store.md.`,
   );
 }

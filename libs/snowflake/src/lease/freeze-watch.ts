@@ -21,39 +21,36 @@ interface Watched {
  * spares callers an error.
  */
 export class FreezeWatch {
-  readonly #host: Host;
-  readonly #freezeMs: number;
-  readonly #lease: Watched;
   #lastSeen = Infinity;
   #catchingUp: Promise<void> | undefined;
 
   /** A gap of `freezeMs` between two checks counts as a freeze. */
-  constructor(host: Host, freezeMs: number, lease: Watched) {
-    this.#host = host;
-    this.#freezeMs = freezeMs;
-    this.#lease = lease;
-  }
+  constructor(
+    private readonly host: Host,
+    private readonly freezeMs: number,
+    private readonly lease: Watched,
+  ) {}
 
   /** If the process has just woken and needs a renewal, returns a promise to wait for. */
   check(): Promise<void> | undefined {
-    const wall = this.#host.wall();
-    const woke = wall - this.#lastSeen >= this.#freezeMs;
+    const wall = this.host.wall();
+    const woke = wall - this.#lastSeen >= this.freezeMs;
     this.#lastSeen = wall;
-    if (woke) this.#lease.onWaking();
-    if (woke && this.#lease.isStale()) this.#catchingUp ??= this.#catchUp();
+    if (woke) this.lease.onWaking();
+    if (woke && this.lease.isStale()) this.#catchingUp ??= this.#catchUp();
     return this.#catchingUp;
   }
 
   async #catchUp(): Promise<void> {
     let cancel!: () => void;
-    const tooLong = new Promise<void>((end) => (cancel = this.#host.schedule(MAX_HOLD_MS, end)));
+    const tooLong = new Promise<void>((end) => (cancel = this.host.schedule(MAX_HOLD_MS, end)));
     await Promise.race([this.#renewTwice(), tooLong]);
     cancel();
     this.#catchingUp = undefined;
   }
 
   async #renewTwice(): Promise<void> {
-    await this.#lease.renew();
-    if (this.#lease.isStale()) await this.#lease.renew();
+    await this.lease.renew();
+    if (this.lease.isStale()) await this.lease.renew();
   }
 }

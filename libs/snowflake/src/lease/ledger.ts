@@ -31,24 +31,21 @@ export async function untilSettled(round: () => Promise<boolean>): Promise<void>
  * generators share: the layout and the mark.
  */
 export class Ledger {
-  readonly #settings: LeaseSettings;
-  readonly #context: LeaseContext;
-  readonly #client: StoreClient;
   #missingSince: number | undefined;
 
-  constructor(settings: LeaseSettings, context: LeaseContext, client: StoreClient) {
-    this.#settings = settings;
-    this.#context = context;
-    this.#client = client;
-  }
+  constructor(
+    private readonly settings: LeaseSettings,
+    private readonly context: LeaseContext,
+    private readonly client: StoreClient,
+  ) {}
 
   /** Reads one lease record, or all, and changes nothing. */
   async read(key?: string): Promise<View & { needsSetUp?: boolean }> {
-    const { clock } = this.#context;
+    const { clock } = this.context;
     const keys = key === undefined ? undefined : [records.LAYOUT_KEY, records.MARK_KEY, key];
     const rule = clock.askReferee();
-    const { entries, now, mark, needsSetUp } = await this.#client.read(
-      this.#settings.namespace,
+    const { entries, now, mark, needsSetUp } = await this.client.read(
+      this.settings.namespace,
       keys,
     );
     if (now !== undefined) rule(now);
@@ -73,18 +70,13 @@ export class Ledger {
 
   /** Builds a write that succeeds only if the record and the mark are still as in this view. */
   replacing({ entries, mark }: View, key: string, value: string): StoreWrite {
-    return {
-      namespace: this.#settings.namespace,
-      key,
-      version: entries.get(key)?.version,
-      mark,
-      value,
-    };
+    const { namespace } = this.settings;
+    return { namespace, key, version: entries.get(key)?.version, mark, value };
   }
 
   /** Sends the write that `replacing` builds. Gives false if another write came first. */
   replace(view: View, key: string, value: string): Promise<boolean> {
-    return this.#client.compareAndSet(this.replacing(view, key, value));
+    return this.client.compareAndSet(this.replacing(view, key, value));
   }
 
   /**
@@ -93,12 +85,12 @@ export class Ledger {
    * if the table were already there.
    */
   async #setUp({ hostNow }: View, reservedUntil: number | undefined): Promise<void> {
-    const { leaseMs, namespace, store } = this.#settings;
-    const monotonic = this.#context.host.monotonic();
+    const { leaseMs, namespace, store } = this.settings;
+    const monotonic = this.context.host.monotonic();
     const missingMs = monotonic - (this.#missingSince ??= monotonic);
     const isLate = (until: number): boolean =>
       missingMs >= leaseMs / 6 && until - hostNow < leaseMs / 2;
-    if (reservedUntil === undefined || isLate(reservedUntil)) return this.#client.setUp(namespace);
+    if (reservedUntil === undefined || isLate(reservedUntil)) return this.client.setUp(namespace);
     throw new SnowflakeError(
       'STORE_UNAVAILABLE',
       `The ${store.name} lease table is gone. It is made again shortly, unless a restore brings ` +
@@ -109,10 +101,10 @@ export class Ledger {
   async #hasLayout(view: View): Promise<boolean> {
     const entry = view.entries.get(records.LAYOUT_KEY);
     if (entry) {
-      records.assertSameLayout(entry, this.#settings);
+      records.assertSameLayout(entry, this.settings);
       return true;
     }
-    const layout = records.layoutRecord(this.#settings.layout);
+    const layout = records.layoutRecord(this.settings.layout);
     await this.replace(view, records.LAYOUT_KEY, layout);
     return false;
   }

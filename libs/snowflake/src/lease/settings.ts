@@ -1,4 +1,5 @@
 import type { Layout } from '../id/layout.js';
+import type { SnowflakeEventName } from './events.js';
 import type { Host } from './host.js';
 import type { LeaseStore } from './store.js';
 
@@ -35,19 +36,6 @@ export interface LeaseSettings extends PoolSettings {
   localRecord?: (key: string) => string | undefined;
 }
 
-export type LeaseEventName =
-  | 'leaseTooLong'
-  | 'leaseWaiting'
-  | 'leaseAcquired'
-  | 'poolCrowded'
-  | 'storeLostWrites'
-  | 'renewalFailed'
-  | 'leaseLapsed'
-  | 'leaseLost'
-  | 'leaseRecovered'
-  | 'leaseReleased'
-  | 'releaseFailed';
-
 /** What the lease needs from its generator. */
 export interface LeaseContext {
   host: Host;
@@ -64,5 +52,5 @@ export interface LeaseContext {
   demand(): number;
   /** The grant has changed or ended. No more IDs may be issued under the old one. */
   stopIssuing(): void;
-  emit: (name: LeaseEventName, message: string) => void;
+  emit: (name: SnowflakeEventName, message: string) => void;
 }

@@ -14,7 +14,12 @@ interface Overridable<Builder> {
   overrideProvider(token: unknown): { useFactory(options: object): Builder };
 }
 
-/** `SnowflakeModule`, with IDs that are the same in every run. */
+/**
+ * `SnowflakeModule`, with IDs that are the same in every run.
+ *
+ * @example
+ * await Test.createTestingModule({ imports: [SnowflakeTestingModule.forRoot()] }).compile();
+ */
 export class SnowflakeTestingModule {
   static async forRoot(options: Options = {}): Promise<DynamicModule> {
     // The module is imported only now, so that `/testing` also loads where Nest is not installed.
@@ -24,7 +29,7 @@ export class SnowflakeTestingModule {
   }
 }
 
-/** Gives repeatable IDs to an app that imports `SnowflakeModule`. Its layout and epoch are kept. */
+/** Gives repeatable IDs to an app that imports `SnowflakeModule`, in the app's layout and epoch. */
 export function withTestIds<Builder>(
   builder: Overridable<Builder>,
   overrides: TestGeneratorOptions = {},

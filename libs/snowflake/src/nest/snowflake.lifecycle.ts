@@ -2,7 +2,7 @@ import { Inject, Injectable, Logger } from '@nestjs/common';
 import { ModuleRef, ModulesContainer } from '@nestjs/core';
 import type { IdGenerator } from '../generator/id-generator.js';
 import { resolvePoolSettings } from '../generator/options.js';
-import { SnowflakeError } from '../id/error.js';
+import { invalidOption } from '../id/error.js';
 import { NestApp } from '../typeorm/start-up/nest-app.js';
 import { providersOf, whenBuilt } from './app-providers.js';
 import { generatorOptions, type SnowflakeModuleOptions } from './snowflake.options.js';
@@ -35,8 +35,8 @@ export class SnowflakeLifecycle {
     @Inject(ModulesContainer) modules: ModulesContainer,
     @Inject(ModuleRef) moduleRef: ModuleRef,
   ) {
-    // The generator is asked of Nest, so that entities get their IDs from a test's
-    // overrideProvider(SnowflakeService) too.
+    // Ask Nest for the generator. If a test has overridden SnowflakeService, entities then get
+    // their IDs from the replacement.
     const generator = whenBuilt<IdGenerator>(moduleRef, SnowflakeService);
     const providers = providersOf(modules);
     this.#app = new NestApp(providers, generator);
@@ -86,8 +86,7 @@ export class SnowflakeLifecycle {
 function checkShared(options: SnowflakeModuleOptions): IdGenerator {
   const alone = Object.values(generatorOptions(options)).every((value) => value === undefined);
   if (alone && typeof options.generator?.nextIdsAsync === 'function') return options.generator;
-  throw new SnowflakeError(
-    'INVALID_OPTION',
+  throw invalidOption(
     '`generator` takes what `await createGenerator(…)` gives. Pass the other options to that call.',
   );
 }

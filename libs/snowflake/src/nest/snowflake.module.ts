@@ -1,5 +1,5 @@
 import { ConfigurableModuleBuilder, type DynamicModule, Module } from '@nestjs/common';
-import { SnowflakeError } from '../id/error.js';
+import { invalidOption } from '../id/error.js';
 import { FreezeGate } from './freeze-gate.js';
 import { GlobalFilter } from './output/global.filter.js';
 import { GlobalInterceptor } from './output/global.interceptor.js';
@@ -24,15 +24,14 @@ const { ConfigurableModuleClass } = new ConfigurableModuleBuilder<SnowflakeModul
   .build();
 
 function refuseBareImport(): never {
-  throw new SnowflakeError(
-    'INVALID_OPTION',
+  throw invalidOption(
     'Import SnowflakeModule.forRoot() once, in the root module, and SnowflakeModule nowhere else.',
   );
 }
 
 @Module({
   providers: [
-    // forRoot() and forRootAsync() replace this.
+    // forRoot() and forRootAsync() replace this provider with the real options.
     { provide: SNOWFLAKE_OPTIONS, useFactory: refuseBareImport },
     SnowflakeLifecycle,
     {
@@ -48,7 +47,13 @@ function refuseBareImport(): never {
   exports: [SnowflakeService],
 })
 export class SnowflakeModule extends ConfigurableModuleClass {
-  /** With no options, leases a worker ID from the app's TypeORM DataSource on Postgres or MySQL. */
+  /**
+   * With no options, leases a worker ID from the app's TypeORM DataSource on Postgres or MySQL.
+   *
+   * @example
+   * \@Module({ imports: [TypeOrmModule.forRoot(database), SnowflakeModule.forRoot()] })
+   * export class AppModule {}
+   */
   static override forRoot(options: SnowflakeModuleOptions & Extras = {}): DynamicModule {
     return super.forRoot(options);
   }

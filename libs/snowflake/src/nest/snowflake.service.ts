@@ -9,6 +9,11 @@ function OnePerProcess<Class>(service: Class): Class {
   return processWide('service', service);
 }
 
-/** The app's generator. Unless it is lazy, it holds a worker ID before it is injected. */
+/**
+ * The app's generator. Unless it is lazy, it holds a worker ID before it is injected.
+ *
+ * @example
+ * app.get(SnowflakeService).nextString(); // '1808480519873105920'
+ */
 @OnePerProcess
 export class SnowflakeService extends Generator {}

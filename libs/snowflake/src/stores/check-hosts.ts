@@ -1,4 +1,4 @@
-import { SnowflakeError } from '../id/error.js';
+import { invalidOption } from '../id/error.js';
 
 /** Splits a comma-separated list of addresses, as etcdctl and zkCli take it. */
 export function splitHosts(list: string | undefined): string[] {
@@ -12,8 +12,7 @@ export function splitHosts(list: string | undefined): string[] {
 export function checkHosts(option: string, hosts: string[]): void {
   const isAddress = (host: string): boolean => !host.includes('@') && URL.canParse(`tcp://${host}`);
   if (hosts.length > 0 && hosts.every(isAddress)) return;
-  throw new SnowflakeError(
-    'INVALID_OPTION',
+  throw invalidOption(
     `${option} must name each server as "host:port" or "[IPv6 address]:port". A user and ` +
       'password go in the option "auth".',
   );

@@ -11,7 +11,14 @@ export interface IsSnowflakeIdOptions extends ValidationOptions, OpaqueOption {
 
 const DECLARED_TYPE = 'design:type';
 
-/** Validates a DTO property as an ID, and converts it. With `each`, it takes an array of IDs. */
+/**
+ * Validates a DTO property as an ID, and converts it. With `each`, it takes an array of IDs.
+ *
+ * @example
+ * class AddItem {
+ *   \@IsSnowflakeId() orderId!: string; // or bigint
+ * }
+ */
 export function IsSnowflakeId(options: IsSnowflakeIdOptions = {}): PropertyDecorator {
   const { type: requested, each = false, opaque: _, ...validationOptions } = options;
   const opaque = opaqueOption(options);
@@ -21,7 +28,7 @@ export function IsSnowflakeId(options: IsSnowflakeIdOptions = {}): PropertyDecor
 
     function read(value: unknown, isConverted: boolean): { value: unknown; problem?: string } {
       const results = (each ? asList(value) : [value]).map((item) => {
-        // An opaque ID that has been converted to a bigint is plain.
+        // After conversion to a bigint, an opaque ID is plain, and must not be decrypted again.
         const isPlain = isConverted && type === 'bigint' && typeof item === 'bigint';
         return tryReadId(item, type, isPlain ? undefined : opaque);
       });

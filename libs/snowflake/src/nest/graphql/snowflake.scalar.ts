@@ -40,7 +40,7 @@ function createScalar(name: string, type: IdType, opaque?: OpaqueId): GraphQLSca
   });
 }
 
-/** Digits as text may have come from a client, so they are refused and not encoded. */
+/** Encodes only a bigint. Text must be opaque already, since digits may be from a client. */
 function asOpaque(opaque: OpaqueId, value: unknown): string {
   if (typeof value === 'bigint') return opaque.encode(value);
   opaque.parse(value as string);

@@ -1,4 +1,4 @@
-import { SnowflakeError } from '../../id/error.js';
+import { invalidArgument, SnowflakeError } from '../../id/error.js';
 import { toId } from '../../id/to-id.js';
 import type { OpaqueId } from '../../opaque/opaque-id.js';
 
@@ -13,8 +13,8 @@ export function idJsonSchema(opaque?: OpaqueId): { type: 'string'; pattern: stri
 }
 
 /**
- * Gives the ID, or the reason why the value is not one. Leading zeros go: `'007'` gives `'7'`. An
- * opaque ID stays opaque as a string, and is plain only as a bigint.
+ * Gives the ID, or the reason why the value is not one. Leading zeros are dropped. An opaque ID
+ * keeps its text if `type` is 'string', and becomes the plain ID if `type` is 'bigint'.
  */
 export function tryReadId(
   value: unknown,
@@ -26,10 +26,9 @@ export function tryReadId(
     if (type === 'bigint') return { id };
     return { id: opaque ? (value as string) : id.toString() };
   } catch (error) {
-    // A missing secret is the app's fault, and not the client's.
-    if (error instanceof SnowflakeError && error.code === 'INVALID_ID')
-      return { problem: error.message };
-    throw error;
+    // Any other error, such as a missing secret, is the app's fault and not the client's.
+    if (!(error instanceof SnowflakeError) || error.code !== 'INVALID_ID') throw error;
+    return { problem: error.message };
   }
 }
 
@@ -37,8 +36,7 @@ export function tryReadId(
 export function resolveIdType(name: string, option: IdType | undefined, declared: unknown): IdType {
   const type = option ?? TYPES.get(declared);
   if ((type === 'string' || type === 'bigint') && declared !== Number) return type;
-  throw new SnowflakeError(
-    'INVALID_ARGUMENT',
+  throw invalidArgument(
     declared === Number
       ? `${name} is declared as a number, which rounds an ID. Declare it as a string or a bigint.`
       : `The type of ${name} cannot be read as 'bigint' or 'string'. Name it with the \`type\` ` +

@@ -28,7 +28,13 @@ export interface ParseSnowflakeOptions extends OpaqueOption {
   exceptionFactory?: (message: string) => unknown;
 }
 
-/** Reads an ID without rounding it. Any other value gets a 400 that says what is wrong. */
+/**
+ * Reads an ID without rounding it. Any other value gets a 400 that says what is wrong.
+ *
+ * @example
+ * \@Get(':id')
+ * find(\@Param('id', ParseSnowflakePipe) id: string) {} // or `id: bigint`
+ */
 @Injectable()
 export class ParseSnowflakePipe implements PipeTransform {
   constructor(@Optional() private readonly options: ParseSnowflakeOptions = {}) {
@@ -62,7 +68,7 @@ function itemsOf(value: unknown): unknown[] {
   return [value].flat().flatMap((part) => (typeof part === 'string' ? split(part) : [part]));
 }
 
-/** Borrows the way in which Nest's own pipes turn their options into an exception. */
+/** Reaches the protected `exceptionFactory` that Nest's own pipes make from their options. */
 class NestPipe extends ParseIntPipe {
   exceptionFor(message: string): unknown {
     return this.exceptionFactory(message);

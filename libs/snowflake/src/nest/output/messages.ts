@@ -39,8 +39,8 @@ export function bindToMessageHandlers(app: ModulesContainer, interceptor: NestIn
   for (const { metatype } of new DiscoveryService(app).getControllers()) {
     const names = new MetadataScanner().getAllMethodNames(metatype!.prototype);
     for (const handler of names.map((name) => metatype!.prototype[name]).filter(sendsReply)) {
-      // The interceptor goes before the controller's own ones. It replaces the one that an earlier
-      // app in this process has bound.
+      // Put the interceptor before the controller's own interceptors. If an earlier app in this
+      // process has bound its copy of the interceptor, replace that copy.
       const target = Reflect.hasMetadata(INTERCEPTORS, metatype!) ? metatype! : handler;
       const bound: object[] = Reflect.getMetadata(INTERCEPTORS, target) ?? [];
       const others = bound.filter((other) => !(other instanceof interceptor.constructor));

@@ -5,7 +5,7 @@ import {
   type NestInterceptor,
 } from '@nestjs/common';
 import type { Observable } from 'rxjs';
-import { SnowflakeError } from '../../id/error.js';
+import { invalidOption } from '../../id/error.js';
 import { sendsReply } from './handler-metadata.js';
 
 /**
@@ -27,7 +27,7 @@ export class SnowflakeInterceptor implements NestInterceptor {
   intercept(context: ExecutionContext, next: CallHandler): Observable<unknown> {
     const recipient = recipientOf(context);
     if (recipient && context.getType() !== 'ws' && !(MARKED in context)) {
-      throw new SnowflakeError('INVALID_OPTION', 'SnowflakeInterceptor needs SnowflakeModule.');
+      throw invalidOption('SnowflakeInterceptor needs SnowflakeModule.');
     }
     if (recipient) recipient[MARKED] = true;
     return next.handle();

@@ -3,7 +3,7 @@ import { type OpaqueOption, opaqueOption } from '../../opaque/option.js';
 import { idJsonSchema } from '../input/id-input.js';
 
 const EXAMPLE = '1808480519873105920';
-/** It has the form of an opaque ID, and needs no secret. */
+/** This text only has the form of an opaque ID, so showing it needs no secret. */
 const OPAQUE_EXAMPLE = '2jys14rqb3359rbmy7b8efm4mp';
 
 export interface ApiSnowflakeParameterOptions extends OpaqueOption {

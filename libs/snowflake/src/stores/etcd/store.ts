@@ -1,5 +1,5 @@
 import type { ICompare, IKeyValue, IOptions, IResponseHeader } from 'etcd3';
-import { SnowflakeError } from '../../id/error.js';
+import { invalidOption } from '../../id/error.js';
 import { LAYOUT_KEY } from '../../lease/records.js';
 import type { LeaseStore } from '../../lease/store.js';
 import { AnyMember, CLUSTER_CONNECT_TIMEOUT_MS, type Member } from '../any-member.js';
@@ -19,7 +19,7 @@ export function etcdStore(options: IOptions): LeaseStore {
   );
   const secure = hosts.filter((host) => host.startsWith('https:'));
   if (!options.credentials && secure.length > 0 && secure.length < hosts.length) {
-    throw new SnowflakeError('INVALID_OPTION', 'hosts must all start with https://, or none.');
+    throw invalidOption('hosts must all start with https://, or none.');
   }
   return {
     name: 'etcd',

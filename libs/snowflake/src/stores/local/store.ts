@@ -1,6 +1,6 @@
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { SnowflakeError } from '../../id/error.js';
+import { invalidOption, SnowflakeError } from '../../id/error.js';
 import type { LocalStore } from '../../lease/local-access.js';
 import { leaseIn } from '../../lease/records.js';
 import type { LeaseStore, StoreEntry, StoreConnection, StoreWrite } from '../../lease/store.js';
@@ -21,7 +21,7 @@ export function localStore(options?: LocalStoreOptions): LocalStore;
 export function localStore(options?: LocalStoreOptions): LeaseStore;
 export function localStore({ stateDir = userStateDir() }: LocalStoreOptions = {}): LocalStore {
   if (typeof stateDir !== 'string' || stateDir === '') {
-    throw new SnowflakeError('INVALID_OPTION', 'stateDir must be the path of a folder.');
+    throw invalidOption('stateDir must be the path of a folder.');
   }
   const root = resolve(stateDir);
 

@@ -68,13 +68,8 @@ export function readStatements(namespace: string, keys: string[] | undefined): s
  * replicated with the write. A replica has another mark, so it must not repeat the check. The lock
  * on the origin row keeps the mark unchanged until the commit.
  */
-export function writeStatements({
-  namespace,
-  key,
-  version,
-  value,
-  mark = '',
-}: StoreWrite): string[] {
+export function writeStatements(write: StoreWrite): string[] {
+  const { namespace, key, version, value, mark = '' } = write;
   return [
     `SELECT 1 FROM ${TABLE} WHERE ${rowOf(namespace, ORIGIN)} LOCK IN SHARE MODE`,
     `SET @snowflake_id_may_write = ${IS_WRITABLE} AND ${markOf(namespace)} = ${literal(mark)}`,

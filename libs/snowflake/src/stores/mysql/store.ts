@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { LeaseStore, StoreSnapshot, StoreConnection, StoreWrite } from '../../lease/store.js';
+import type { LeaseStore, StoreConnection } from '../../lease/store.js';
 import { entriesOf } from '../entries.js';
 import { CONNECT_TIMEOUT_MS, notServedInTime, notSetUp, readOnly } from '../sql-store.js';
 import { explain } from './errors.js';
@@ -31,64 +31,24 @@ export function mysqlStoreWith(
   return {
     name: 'MySQL',
     connectTimeoutMs: connectTimeout,
-    connect: () => new MysqlLeases(new MysqlSession(driver, { ...config, connectTimeout })),
+    connect: () => connectTo(new MysqlSession(driver, { ...config, connectTimeout })),
     howToReset: (namespace) => `run DELETE FROM ${sql.TABLE} WHERE namespace = '${namespace}'`,
   };
 }
 
-class MysqlLeases implements StoreConnection {
-  readonly #session: MysqlSession;
-  #commitsFlow = false;
+function connectTo(session: MysqlSession): StoreConnection {
+  let commitsFlow = false;
 
-  constructor(session: MysqlSession) {
-    this.#session = session;
-  }
-
-  ready(): Promise<void> {
-    return replyTo(this.#session.ready(), []);
-  }
-
-  async read(namespace: string, keys?: string[]): Promise<StoreSnapshot> {
-    const results = await this.#transact(sql.readStatements(namespace, keys), [NO_SUCH_TABLE]);
-    const rows = rowsOf(results?.[0]);
-    const records = rows.filter(({ name }) => name !== sql.ORIGIN);
-    if (records.length === rows.length) return notSetUp();
-    const [{ now, mark }] = rowsOf(results?.[1]);
-    const entries = entriesOf(records.map(({ name, record }) => [name, record]));
-    return { entries, now: Number(now), mark };
-  }
-
-  async compareAndSet(write: StoreWrite): Promise<boolean> {
-    await this.#assertWritable();
-    const results = await this.#transact(sql.writeStatements(write), [NO_SUCH_TABLE, ...CONFLICTS]);
-    return (results?.at(-1) as { affectedRows: number } | undefined)?.affectedRows === 1;
-  }
-
-  /** Creates the table only if it is missing, since even IF NOT EXISTS needs the CREATE right. */
-  async setUp(namespace: string): Promise<void> {
-    await this.#assertWritable();
-    const addOrigin = (): Promise<unknown> =>
-      this.#transact([sql.originStatement(namespace, randomUUID())], [NO_SUCH_TABLE, ...CONFLICTS]);
-    if (await addOrigin()) return;
-    await replyTo(this.#session.run([sql.MYSQL_TABLE_SQL]), CONFLICTS);
-    await addOrigin();
-  }
-
-  async close(): Promise<void> {
-    this.#session.close();
-  }
-
-  #transact(statements: string[], expected: number[]): Promise<Result[] | undefined> {
-    return replyTo(this.#session.transact(statements), expected);
-  }
+  const transact = (statements: string[], expected: number[] = []): Promise<Result[] | undefined> =>
+    replyTo(session.transact(statements), expected);
 
   /**
    * Refuses to write to a replica, which would log even a write that changes no row, and so diverge
    * from its primary.
    */
-  async #assertWritable(): Promise<void> {
-    await this.#assertCommitsFlow();
-    const results = await this.#transact([`SELECT ${sql.IS_WRITABLE} AS writable`], []);
+  async function assertWritable(): Promise<void> {
+    await assertCommitsFlow();
+    const results = await transact([`SELECT ${sql.IS_WRITABLE} AS writable`]);
     if (rowsOf(results?.[0])[0].writable !== '1') throw readOnly();
   }
 
@@ -97,15 +57,43 @@ class MysqlLeases implements StoreConnection {
    * a new connection writes nothing while such a commit is stuck. Otherwise each retry would use up
    * another connection.
    */
-  async #assertCommitsFlow(): Promise<void> {
-    if (this.#commitsFlow) return;
-    const results = await this.#transact(['SHOW PROCESSLIST'], []);
+  async function assertCommitsFlow(): Promise<void> {
+    if (commitsFlow) return;
+    const results = await transact(['SHOW PROCESSLIST']);
     const stuck = rowsOf(results?.[0]).find(
       ({ Info, Time }) => Info === sql.COMMIT && Number(Time) >= STUCK_SECONDS,
     );
     if (stuck) throw notServedInTime('MySQL', `a commit is stuck: ${stuck.State}`, sql.TABLE);
-    this.#commitsFlow = true;
+    commitsFlow = true;
   }
+
+  return {
+    ready: () => replyTo(session.ready(), []),
+    async read(namespace, keys) {
+      const results = await transact(sql.readStatements(namespace, keys), [NO_SUCH_TABLE]);
+      const rows = rowsOf(results?.[0]);
+      const records = rows.filter(({ name }) => name !== sql.ORIGIN);
+      if (records.length === rows.length) return notSetUp();
+      const [{ now, mark }] = rowsOf(results?.[1]);
+      const entries = entriesOf(records.map(({ name, record }) => [name, record]));
+      return { entries, now: Number(now), mark };
+    },
+    async compareAndSet(write) {
+      await assertWritable();
+      const results = await transact(sql.writeStatements(write), [NO_SUCH_TABLE, ...CONFLICTS]);
+      return (results?.at(-1) as { affectedRows: number } | undefined)?.affectedRows === 1;
+    },
+    // The table is created only if it is missing, since even IF NOT EXISTS needs the CREATE right.
+    async setUp(namespace) {
+      await assertWritable();
+      const addOrigin = (): Promise<unknown> =>
+        transact([sql.originStatement(namespace, randomUUID())], [NO_SUCH_TABLE, ...CONFLICTS]);
+      if (await addOrigin()) return;
+      await replyTo(session.run([sql.MYSQL_TABLE_SQL]), CONFLICTS);
+      await addOrigin();
+    },
+    close: async () => session.close(),
+  };
 }
 
 /** Gives undefined if the server answers with one of the `expected` error numbers. */

@@ -8,6 +8,9 @@ export interface PostgresDriver {
 /** `pg.Client` has an `unref` that its types leave out. Other drivers may lack it. */
 type Client = pg.Client & { unref?(): void };
 
+/** The statements give every value as text. */
+export type Result = pg.QueryResult<Record<string, string>>;
+
 /**
  * One connection. It stays open between renewals, because a server with no free slot would not let
  * it reconnect. It never hangs, and does not keep the process alive.
@@ -39,10 +42,10 @@ export class PostgresSession {
   }
 
   /** Runs statements as one transaction, in one round trip, and gives the result of the last. */
-  async run<Row extends object>(statements: string[]): Promise<pg.QueryResult<Row>> {
+  async run(statements: string[]): Promise<Result> {
     await this.ready();
     const results: unknown = await this.#client!.query(statements.join(';\n'));
-    return (results as pg.QueryResult<Row>[]).at(-1)!;
+    return (results as Result[]).at(-1)!;
   }
 
   close(): void {

@@ -4,7 +4,7 @@ import type { LeaseStore, StoreConnection } from '../../lease/store.js';
 import { entriesOf } from '../entries.js';
 import { CONNECT_TIMEOUT_MS, notSetUp } from '../sql-store.js';
 import { explain, rowSecurity } from './errors.js';
-import { type PostgresDriver, PostgresSession } from './session.js';
+import { type PostgresDriver, PostgresSession, type Result } from './session.js';
 import { LANES, readStatements, setUpStatements, writeStatements } from './statements.js';
 
 const UNDEFINED_TABLE = '42P01';
@@ -26,11 +26,8 @@ export function postgresStoreWith(driver: PostgresDriver, config: pg.PoolConfig)
 
 function connectTo(session: PostgresSession, lane: number): StoreConnection {
   /** Gives undefined if the server answers with one of the `expected` error codes. */
-  const run = <Row extends object>(
-    statements: string[],
-    expected: string[],
-  ): Promise<pg.QueryResult<Row> | undefined> =>
-    session.run<Row>(statements).catch((error: pg.DatabaseError) => {
+  const run = (statements: string[], expected: string[]): Promise<Result | undefined> =>
+    session.run(statements).catch((error: pg.DatabaseError) => {
       if (expected.includes(error.code ?? '')) return undefined;
       throw explain(error) ?? error;
     });
@@ -39,7 +36,7 @@ function connectTo(session: PostgresSession, lane: number): StoreConnection {
   return {
     ready: () => session.ready(),
     async read(namespace, keys) {
-      const row = (await run<ReadRow>(readStatements(namespace, keys), noTable))?.rows[0];
+      const row = (await run(readStatements(namespace, keys), noTable))?.rows[0];
       if (!row) return notSetUp();
       if (row.hidden === 'true') throw rowSecurity();
       return { entries: entriesOf(JSON.parse(row.records)), now: Number(row.now), mark: row.mark };
@@ -52,11 +49,4 @@ function connectTo(session: PostgresSession, lane: number): StoreConnection {
     },
     close: async () => session.close(),
   };
-}
-
-interface ReadRow {
-  now: string;
-  mark: string;
-  records: string;
-  hidden: string;
 }

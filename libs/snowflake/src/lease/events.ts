@@ -1,4 +1,4 @@
-import { SnowflakeError } from '../id/error.js';
+import { invalidArgument } from '../id/error.js';
 
 /** Each event with the level at which it is logged. The levels are Nest's logger methods. */
 const LEVELS = {
@@ -35,8 +35,7 @@ export class Events {
 
   on(name: SnowflakeEventName | '*', listener: SnowflakeListener): () => void {
     if (name !== '*' && !Object.hasOwn(LEVELS, name)) {
-      throw new SnowflakeError(
-        'INVALID_ARGUMENT',
+      throw invalidArgument(
         `There is no event "${name}". Use "*" or one of: ${Object.keys(LEVELS).join(', ')}.`,
       );
     }
