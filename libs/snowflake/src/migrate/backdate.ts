@@ -1,4 +1,4 @@
-// What every server needs to give each UUID an ID from its time, in `rekey`.
+// In `rekey`, each row gets an ID from the time when it was made. This part serves every server.
 import type { Layout } from '../id/layout.js';
 import { CLOCK_MARGIN_MS } from '../lease/safeguards.js';
 import type { TableColumn } from './columns.js';
@@ -9,7 +9,7 @@ import { listed } from './text.js';
 export const TOO_FEW_IDS =
   'The layout has too few IDs between its epoch and now for these rows. Use an earlier epoch.';
 
-/** How far in the past the newest ID lies: twice as far as a generator's clock may be behind. */
+/** The newest backdated ID is this old, which is twice what a generator's clock may be behind. */
 export const GAP_MS = 2 * CLOCK_MARGIN_MS;
 
 /** SQL for the first ID of a time's tick. A time outside the layout gets the nearest tick. */
@@ -19,14 +19,14 @@ export function firstIdAt(layout: Layout, unixMs: string, bigint: string): strin
   return `(CAST(${tick} AS ${bigint}) * ${1n << BigInt(shifts.timestamp)})`;
 }
 
-/** What the user is told of where the times come from. */
+/** Tells the user where the IDs' times come from. */
 export interface TimeNotes {
   /** A line for the script's head. */
   note: string;
   warnings: string[];
 }
 
-/** Finds each key's --time-column, if its table has one. `find` picks it from a table's columns. */
+/** Finds each key's --time-column, if its table has one. `find` picks a column by its name. */
 export function timeColumnsOf<Column extends TableColumn>(
   { request: { timeColumn, timeZone }, keys, all }: MoveOf<Column>,
   find: (columns: Column[], typed: string) => Column | undefined,

@@ -1,15 +1,15 @@
 /** A column of one of the user's tables. On Postgres, only the `raw…` names are unquoted. */
 export interface TableColumn {
-  /** On Postgres, with its schema. */
+  /** On Postgres, this includes the schema. */
   table: string;
   name: string;
-  /** The table and the column. */
+  /** The name as `table.column`. */
   fullName: string;
   rawTable: string;
   rawName: string;
   /** The type as messages show it. */
   type: string;
-  /** On MySQL, `type` without its length and sign. On Postgres, the type below a domain. */
+  /** On MySQL, `type` without its length and sign. On Postgres, a domain's underlying type. */
   baseType: string;
   /** Only on Postgres: `type` with its length and its collation. */
   declaredType?: string;
@@ -20,12 +20,12 @@ export interface TableColumn {
   isCounter: boolean;
   /** Only on Postgres: the sequence of its identity or its default. */
   sequence?: string | null;
-  /** Whether its type is one for UUIDs alone, as opposed to any text. */
+  /** Whether its type is meant for UUIDs, as `uuid` and `char(36)` are on MySQL. */
   isUuid: boolean;
   /** The columns at the other end of its foreign keys. */
   refersTo: this[];
   referredBy: this[];
-  /** Only Postgres has inheritance. */
+  /** Only on Postgres: whether the column comes from a parent table. */
   isInherited?: boolean;
   /** The same column in its table's parents, children and partitions. */
   relatives?: this[];

@@ -3,7 +3,7 @@ import { byTable, type TableColumn } from './columns.js';
 
 /** Words that mark a reference at either end of a name, as in `post_id` and `id_post`. */
 const MARKS = ['id', 'ids', 'uuid', 'uuids', 'pid', 'uid', 'fk'];
-/** These mark much else too, so they count only beside a moved table's name, as in `order_no`. */
+/** Words with other uses too, which count only beside a moved table's name, as in `order_no`. */
 const WEAK_MARKS = ['ref', 'key', 'no', 'nr', 'number'];
 /** Words that name the role of the row referred to, and not its table, as in `created_by`. */
 const ROLES = ['by', 'owner', 'author', 'creator'];
@@ -32,7 +32,7 @@ export function lookAlikes<Column extends TableColumn>(
   const movedNouns = new Set(movedKeys.map(({ rawTable }) => nounsOf(rawTable).at(-1)));
   const tableNames = new Set(all.map(({ rawTable }) => nounsOf(rawTable).join(' ')));
 
-  /** `role_id` names the table `roles`. In `sys_menus` it also names `sys_roles`, by their prefix. */
+  /** `role_id` names the table `roles`. In the table `sys_menus`, it also names `sys_roles`. */
   function namesATable(nouns: string[], { rawTable }: Column): boolean {
     const [prefix] = nounsOf(rawTable);
     const endings = nouns.map((_, at) => nouns.slice(at).join(' '));
@@ -73,7 +73,7 @@ function isOwnKey(column: TableColumn, neighbours: TableColumn[]): boolean {
   return isFilled || column.referredBy.length > 0 || isWholeKey(column, neighbours);
 }
 
-/** Such as `orders_archive.id`, unless a counter of its own fills it. */
+/** Whether the column copies the key, as `orders_archive.id` does unless it has its own counter. */
 function isCopyOf(key: TableColumn, column: TableColumn): boolean {
   const words = wordsOf(column.rawTable);
   const original = words.filter((word) => !COPIES.includes(word));
@@ -90,7 +90,7 @@ function without(marks: string[], words: string[]): string[] {
   return words.filter((word, at) => !(isAtAnEnd(at) && marks.includes(word)));
 }
 
-/** Such as `record_id` beside `record_type`. Its name says nothing of the tables it refers to. */
+/** Whether the column can refer to any table, as `record_id` does beside `record_type`. */
 function isPolymorphic({ rawName }: TableColumn, neighbours: TableColumn[]): boolean {
   const joined = (name: string): string => wordsOf(name).join('');
   const stem = /^(.+?)(uu)?id$/.exec(joined(rawName))?.[1];
@@ -99,7 +99,7 @@ function isPolymorphic({ rawName }: TableColumn, neighbours: TableColumn[]): boo
   return neighbours.some((other) => names.includes(joined(other.rawName)));
 }
 
-/** Such as `posts`, `num_posts` and `sort_order`. */
+/** Whether the name is that of a count or a rank, such as `posts`, `num_posts` or `sort_order`. */
 function isCountOrRank(words: string[], { type }: TableColumn): boolean {
   const isPlural = /[^su]s$/.test(words.at(-1)!);
   return (isPlural && !type.endsWith('[]')) || ['sort', 'display'].includes(words[0]);

@@ -32,7 +32,7 @@ export function treePathsOf<Column extends TableColumn>({ all, moved }: MoveOf<C
   return paths.filter(({ table }) => parents.some((parent) => parent.table === table));
 }
 
-/** The names of the columns that are unique together: the primary key, with the UUID for the ID. */
+/** The columns of the unique index on `legacy_id`: the primary key's, with the ID replaced. */
 export function legacyKeyOf({ all }: MoveOf<TableColumn>, key: TableColumn): string[] {
   const primary = all.filter((it) => it.table === key.table && it.keyPosition !== null);
   return ['legacy_id', ...primary.filter((it) => it !== key).map(({ name }) => name)];

@@ -17,7 +17,7 @@ export interface Request {
 /** Runs one statement. All calls go to the same connection. */
 export type Query = <Row>(text: string, values?: unknown[]) => Promise<Row[]>;
 
-/** A request, with its names looked up. Each step plans from this. */
+/** A request, with its names looked up. Each step makes its plan from such a move. */
 export interface MoveOf<Column> {
   query: Query;
   request: Request;

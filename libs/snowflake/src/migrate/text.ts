@@ -1,5 +1,23 @@
-// Puts names into comments and messages so that they stay text, whatever they contain.
+// The text that people read: a script's head, its comments and the warnings. Names in it stay plain
+// text, whatever they contain.
 import type { TableColumn } from './columns.js';
+import type { MoveOf, Plan, Step } from './request.js';
+
+export function commandOf({ request, keys }: MoveOf<TableColumn>): string {
+  return `snowflake-id migrate ${request.step} ${keys.map((key) => key.table).join(' ')}`;
+}
+
+/** The lines of `head` and the warnings become comments. */
+export function planOf(head: string[], warnings: string[], statements = ''): Plan {
+  return {
+    sql: [...head, ...warnings].map(comment).join('\n') + statements,
+    warnings: warnings.filter((line) => line !== '').map(oneLine),
+  };
+}
+
+export function nothingToDo(step: Step, warnings: string[]): Plan {
+  return planOf([`There is nothing to do: ${step} is done already.`], warnings);
+}
 
 /** An SQL comment. It also survives being pasted into a template literal, where `\n` would end it. */
 export function comment(text: string): string {

@@ -1,5 +1,5 @@
-// The part of `rekey` that gives each UUID its ID. One list serves all the tables of a run, so a
-// column may refer to any of them.
+// The part of `rekey` that gives each UUID its ID. One list of IDs serves all the tables of a
+// run, so a column may refer to any of those tables.
 import { firstIdAt, GAP_MS, timeColumnsOf, type TimeNotes, TOO_FEW_IDS } from '../backdate.js';
 import { pickColumn } from './names.js';
 import { NEW_IDS } from './own-tables.js';
@@ -16,16 +16,16 @@ export const NOW_MS = unixMs('utc_timestamp(3)');
 /**
  * Rows with no time count up from here. MySQL compares a UUID with a bigint by the number that it
  * starts with, such as 2 in 2bbbbbbb-… or 12e5 in 12e5bbbb-…, so a small ID would match an old link.
- * Those 8 characters can spell none of the next ten million numbers.
+ * A UUID's first 8 characters cannot spell any of the ten million numbers from here on.
  */
 const FIRST_WITHOUT_TIME = 1_000_000_000_001;
 
 const TIME_TYPES = { withZone: 'timestamp', withoutZone: ['datetime', 'date'] };
 
 /**
- * It follows the rule of `backdatedIds` in postgres/backdate.ts. MariaDB takes quadratic time for that
- * query's running maximum, so this counts in a variable. UUIDs that the app wrote while the script
- * was stopped get the last IDs.
+ * Numbers the rows as `backdatedIds` in postgres/backdate.ts does. MariaDB takes quadratic time for
+ * that query's running maximum, so this counts in a variable. UUIDs that the app wrote while the
+ * script was stopped get the last IDs.
  */
 export function backdate(move: Move): TimeNotes & { checks: string[]; groups: string[][] } {
   const { keys, request } = move;

@@ -6,7 +6,7 @@ export interface Change {
   table: string;
   /** `target` is the quoted name of the table, or of its copy. */
   sql: (target: string) => string;
-  /** It holds until the change is made, so a script that goes on does not repeat the change. */
+  /** SQL that is true until the change is made, so that a resumed script does not repeat it. */
   condition: string;
 }
 

@@ -8,14 +8,14 @@ export function findTable(all: Column[], typed: string): Column[] {
   throw invalidName(`There is no table ${typed} in the URL's database. Give its name alone.`);
 }
 
-/** The name is `table.column`. */
+/** Finds the column that the user typed as `table.column`. */
 export function findColumn(all: Column[], typed: string): Column {
   const [column] = named(all, typed, ({ fullName }) => fullName);
   if (column) return column;
   throw invalidName(`There is no column ${typed}. Write --include as table.column.`);
 }
 
-/** Among the columns of one table. */
+/** Finds a column among those of one table. */
 export function pickColumn(columns: Column[], typed: string): Column | undefined {
   return named(columns, typed, ({ name }) => name)[0];
 }

@@ -1,4 +1,4 @@
-// What a script could not carry over, although the rehearsal may see no error in it.
+// Finds what a script could not carry over, even if its rehearsal would run with no error.
 import { byTable } from '../columns.js';
 import { referencesLeftBehind } from '../refusals.js';
 import { quote } from './quote.js';

@@ -1,16 +1,16 @@
 // The tables that a script makes for itself, and drops before it ends.
 
-/** It holds the script's draft from the first change to the last, so nothing dropped is forgotten. */
+/** Holds the script's draft until it ends, so that a stopped script can be printed again. */
 export const JOURNAL = 'snowflake_id_unfinished';
 
-/** In `rekey`, it lists each UUID with its new ID. */
+/** In `rekey`, this table lists each UUID with its new ID. */
 export const NEW_IDS = 'snowflake_id_new_ids';
 
 /** The empty copies on which a script rehearses have this name, and then a number. */
 export const COPY = 'snowflake_id_copy_';
 export const ANY_COPY = `^${COPY}[0-9]+$`;
 
-/** A script that stopped before its first change may have left these behind. */
+/** A script that stopped before its first change may have left its own tables behind. */
 export function isOwnTable(name: string): boolean {
   return name === JOURNAL || name === NEW_IDS || new RegExp(ANY_COPY).test(name);
 }

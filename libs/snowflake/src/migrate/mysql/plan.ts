@@ -4,9 +4,8 @@ import { keyOf } from '../keys.js';
 import { lookAlikes } from '../look-alikes.js';
 import { invalidOption, refuse } from '../refusals.js';
 import { listOf, type Query, type Request } from '../request.js';
-import { commandOf, nothingToDo } from '../script.js';
 import { searchCode } from '../stored-code/search.js';
-import { listed, listedColumns } from '../text.js';
+import { commandOf, listed, listedColumns, nothingToDo } from '../text.js';
 import { sharedWarnings, TEXT_ON_MYSQL } from '../warnings.js';
 import { findColumn, findTable } from './names.js';
 import { unfitChecks } from './obstacles.js';
@@ -97,7 +96,7 @@ function referencesInText({ all, moved }: Move): string[] {
   );
 }
 
-/** A query that gives another number if anything that the script repeats or relies on differs. */
+/** A query for a checksum of all parts of the schema that the script repeats or relies on. */
 function schemaSum({ request }: Move, { tables }: Work): string {
   const names = `(${tables.map((table) => literal(table)).join(', ')})`;
   const sumOf = (fields: string, rows: string): string =>

@@ -27,7 +27,7 @@ export function rehearse(
     return {
       title: `Rehearse on ${copy}, an empty copy of ${table}.`,
       groups: [
-        // CREATE TRIGGER can have no condition, so its copy is needed on later runs too.
+        // CREATE TRIGGER cannot be guarded, so a table with triggers is copied on every run.
         guarded(`CREATE TABLE ${copy} LIKE ${quote(table)}`, own.length > 0 ? '' : FIRST_RUN),
         ...(changesOf.get(table) ?? []).map(({ sql }) => guarded(sql(copy), FIRST_RUN)),
         check(newHashIndexes(table, copy), FIRST_RUN),
@@ -45,7 +45,7 @@ export function rehearse(
   return [...onEachCopy, { title: 'Rehearse the foreign keys on the copies.', groups: linkCopies }];
 }
 
-/** Where MySQL refuses a unique index as too long, MariaDB makes it one that no query can use. */
+/** MySQL refuses a unique index that is too long. MariaDB makes it a hash, which no query uses. */
 function newHashIndexes(table: string, copy: string): string {
   const hashIndexesOf = (name: string): string =>
     `FROM information_schema.statistics WHERE table_schema = database() AND table_name = ${literal(name)} AND index_type = 'HASH'`;

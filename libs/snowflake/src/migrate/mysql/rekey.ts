@@ -21,7 +21,6 @@ import { bytesOf, canHoldUuid, holdsUuid, roomyTypeOf, shown } from './uuids.js'
 export async function rekey(move: Move): Promise<Work> {
   const { query, keys, moved } = move;
   const tables = [...byTable(moved).keys()];
-  const columnsByTable = [...byTable(moved).values()];
   // This comes first, since a user without the TRIGGER right may be shown no triggers.
   refuse(await missingRights(move, 'UPDATE', 'TRIGGER'));
   const triggers = await updateTriggers(query, tables);
@@ -30,7 +29,7 @@ export async function rekey(move: Move): Promise<Work> {
   const references = moved.filter((column) => !keys.includes(column));
 
   const [room, ids, types] = [makeRoom, writeIds, changeTypes].map((change) =>
-    columnsByTable.flatMap((columns) => change(move, columns)),
+    [...byTable(moved).values()].flatMap((columns) => change(move, columns)),
   );
   const body = [
     {
@@ -54,7 +53,7 @@ export async function rekey(move: Move): Promise<Work> {
     (key) =>
       `SELECT CAST(${bytesOf({ ...key, table: aliasOf(key) })} AS binary(16)) FROM ${aliased(key)}`,
   );
-  // The others are covered by the search for orphans of each foreign key.
+  // A column with a foreign key of its own is already checked by the search for orphans.
   const unchecked = references.filter(
     (column) =>
       !move.foreignKeys.some(({ pairs }) => pairs.length === 1 && pairs[0].own === column),
@@ -136,7 +135,7 @@ function writeIds(move: Move, columns: Column[]): Change {
       return `${quote(column.name)} = coalesce((${id}), ${quote(column.name)})`;
     }),
     ...(path ? [newPath(move, path)] : []),
-    // A column that is assigned keeps its value, in spite of ON UPDATE.
+    // Assigning a column to itself keeps ON UPDATE from changing it.
     ...move.all
       .filter((column) => column.table === table && column.extra.includes('on update'))
       .map(({ name }) => `${quote(name)} = ${quote(name)}`),
@@ -154,7 +153,7 @@ function changeTypes(move: Move, columns: Column[]): Change {
   return alter(columns[0].table, [...clauses, ...indexes], isPending(columns[0]));
 }
 
-/** The UUID of an ancestor that was deleted has no ID, and stays. */
+/** Puts the new IDs into a tree's path. The UUID of a deleted ancestor has no ID, so it stays. */
 function newPath(move: Move, path: Column): string {
   const parts = `concat('[', replace(json_quote(${asText('mpath')}), '.', '","'), ']')`;
   const part = { ...path, table: 'parts', name: 'part' };

@@ -22,7 +22,7 @@ function afterTypeOf({ definitions }: Move, { table, name, type }: Column): stri
   return definition.slice(start.length + type.length);
 }
 
-/** It is empty if the column has its table's character set and collation. */
+/** The column's clauses for a character set and a collation. Empty if it has its table's. */
 export function collationOf(move: Move, column: Column): string {
   return COLLATION.exec(afterTypeOf(move, column))![0];
 }

@@ -14,7 +14,7 @@ export interface ForeignKey {
   name: string;
   table: string;
   parent: string;
-  /** A column in another database is missing here, and `table` or `parent` has that database in front. */
+  /** A column of another database is undefined, and its table is named as `database.table`. */
   pairs: { own?: Column; target?: Column }[];
 }
 

@@ -3,8 +3,7 @@
 import { createHash } from 'node:crypto';
 import { deflateSync, inflateSync } from 'node:zlib';
 import { listOf, type Plan, type Query } from '../request.js';
-import { planOf } from '../script.js';
-import { comment } from '../text.js';
+import { comment, planOf } from '../text.js';
 import { ANY_COPY, COPY, JOURNAL } from './own-tables.js';
 import { inCatalogue, literal, quote } from './quote.js';
 import {
@@ -27,7 +26,7 @@ export interface Work {
   tables: string[];
   /** Tables of the script's own, by name, with their columns. */
   helpers?: Record<string, string>;
-  /** What LOCK TABLES takes. It keeps the app out while foreign keys or triggers are missing. */
+  /** For LOCK TABLES, which keeps the app out while foreign keys or triggers are missing. */
   locks: string[];
   /** Queries that say what is wrong with the rows, or else find nothing. */
   checks: string[];
@@ -42,7 +41,7 @@ export interface Draft {
   command: string;
   head: string[];
   warnings: string[];
-  /** A query that sums up the schema, and its result when the script was planned. */
+  /** A query for a checksum of the schema, and its result when the script was planned. */
   schema: { query: string; sum: string };
   work: Work;
 }
@@ -71,10 +70,10 @@ const SETTINGS = {
 };
 export const USE_OWN_SETTINGS = setEach((name, value) => `${name} = ${value}`);
 
-/** The name of a lock. If the client is killed, the server holds it until the statement ends. */
+/** The lock that a running script holds. It outlasts a killed client until the statement ends. */
 const RUNNING = "concat('snowflake-id migrate ', crc32(database()))";
 
-/** Also drops the copies that another script left. The first name only keeps the list from being empty. */
+/** Drops all copies, even another script's. The first name only keeps the list from being empty. */
 const DROP_COPIES = [
   `SET @sql = if(@ok, concat_ws(', ', 'DROP TABLE IF EXISTS ${COPY}', (SELECT group_concat(table_name)
   FROM information_schema.tables WHERE table_schema = database() AND table_name REGEXP '${ANY_COPY}')), 'DO 0')`,
@@ -134,7 +133,7 @@ function frame(draft: Draft): Paragraph[] {
         ...repeatedChecks.map((query) => check(query)),
         guarded(dropOwn, `@problem <> '' AND ${FIRST_RUN}`),
         STOP,
-        // Statements on triggers can have no condition. A read-only session makes them fail after a stop.
+        // Statements on triggers cannot be guarded. After a stop, a read-only session fails them.
         ["SET @sql = if(@ok, 'DO 0', 'SET SESSION TRANSACTION READ ONLY')", ...EXECUTE],
       ],
     },

@@ -7,7 +7,7 @@ export interface Paragraph {
   groups: string[][];
 }
 
-/** A condition: the script stopped earlier, and goes on now. */
+/** An SQL condition: the script stopped half-way earlier, and this run resumes it. */
 export const GOING_ON = '@unfinished IS NOT NULL';
 export const FIRST_RUN = '@unfinished IS NULL';
 
@@ -27,7 +27,7 @@ export function check(query: string, condition?: string): string[] {
   return guarded(`SET @problem = concat_ws(' ', nullif(@problem, ''), (${query}))`, condition);
 }
 
-/** Fails if there is a problem, by giving it to a setting as its value. The server's error quotes it. */
+/** Fails if `@problem` has text, by using it as a setting's value, which the error then quotes. */
 export const STOP = [
   "SELECT @problem AS problem FROM DUAL WHERE @problem <> ''",
   "SET @ok = @ok AND @problem = ''",

@@ -3,7 +3,7 @@ import type { Query } from '../request.js';
 import type { Code } from '../stored-code/search.js';
 import { isOwnTable } from './own-tables.js';
 
-/** They are apart because the catalogue's tables have collations that a UNION cannot mix. */
+/** These are separate, because the catalogue's tables have collations that a UNION cannot mix. */
 const QUERIES = [
   `SELECT 'view' AS label, 'view' AS kind, table_name AS name, nullif(view_definition, '') AS text
   FROM information_schema.views WHERE table_schema = database()`,

@@ -65,12 +65,12 @@ function leaveToApp(move: Move, key: Column): Change[] {
   const isPending = `NOT ${inCatalogue('table_constraints', { table_name: table, constraint_name })}`;
   return [
     alter(table, [plain, add], `${isPending} AND NOT ${hasZero}`),
-    // The guide's way back drops the check by its name, so it is there in either case.
+    // The way back in docs/migrating.md drops this check by name, so it must exist in either case.
     alter(table, [plain, `${add} NOT ENFORCED`], `${isPending} AND ${hasZero}`),
   ];
 }
 
-/** A query for a key above new IDs. It allows for a generator that already runs, with a fast clock. */
+/** A query that finds a key above the new IDs. It allows for a running generator's fast clock. */
 function aheadOfGenerator({ request }: Move, { table, name, fullName }: Column): string {
   const limit = firstIdAt(request.layout, `${NOW_MS} + ${CLOCK_MARGIN_MS}`, 'SIGNED');
   const [before, after] = aheadOfNewIds(fullName, '\0').split('\0');

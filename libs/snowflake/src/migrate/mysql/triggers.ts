@@ -31,7 +31,7 @@ const GAP = String.raw`(?:\s|${COMMENT})+`;
 /** Any text, in which a quoted name or a comment is only ever taken whole. */
 const ANY = `(?:${QUOTED}|${COMMENT}|[^\`"#/-])*?`;
 
-/** It leaves out the names of the trigger and its table, which may have the database in front. */
+/** Splits CREATE TRIGGER. It skips the trigger's and table's names, which may hold a database. */
 const PARTS = new RegExp(
   String.raw`^(?<create>CREATE DEFINER=(?:${QUOTED}|[^\s\x60"])+)${ANY}` +
     String.raw`\b(?<event>(?:BEFORE|AFTER)${GAP}(?:INSERT|UPDATE|DELETE)\b${ANY})\bON\b${ANY}` +

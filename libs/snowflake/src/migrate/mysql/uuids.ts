@@ -12,7 +12,7 @@ export function bytesOf(column: Column): string {
   return isBinary(column) ? nameOf(column) : `unhex(${digitsOf(column)})`;
 }
 
-/** A condition: the value is a UUID. It is false once `rekey` has written an ID's digits there. */
+/** A condition: the value is a UUID, and `rekey` has not yet replaced it with an ID's digits. */
 export function holdsUuid(column: Column): string {
   const name = nameOf(column);
   return isBinary(column)

@@ -9,7 +9,7 @@ import { attributesOf, isPending, modify, retype } from './retype.js';
 import type { Column, Move } from './schema.js';
 import type { Work } from './script.js';
 
-/** Such as MyISAM and MEMORY tables. They have no foreign keys. */
+/** Lists the tables that have no transactions, such as MyISAM ones. They have no foreign keys. */
 const WITHOUT_TRANSACTIONS = `
 SELECT table_name FROM information_schema.tables WHERE table_schema = database()
   AND engine IN (SELECT engine FROM information_schema.engines WHERE transactions = 'NO')`;

@@ -1,5 +1,5 @@
-// The part of `rekey` that gives each UUID its ID. One list serves all the tables of a run, so a
-// column may refer to any of them.
+// The part of `rekey` that gives each UUID its ID. One list of IDs serves all the tables of a
+// run, so a column may refer to any of those tables.
 import type { Layout } from '../../id/layout.js';
 import { literal } from '../../stores/postgres/statements.js';
 import { firstIdAt, GAP_MS, timeColumnsOf, type TimeNotes, TOO_FEW_IDS } from '../backdate.js';
@@ -44,7 +44,7 @@ export async function backdate(move: Move): Promise<TimeNotes & { paragraphs: st
   return { note, warnings, paragraphs: storeIds(ids, zone) };
 }
 
-/** Only names are taken: as a zone, Postgres reads "+02:00" as two hours west of Greenwich. */
+/** Refuses an offset, because Postgres reads the zone "+02:00" as two hours west of Greenwich. */
 async function findZone({ query }: Move, name: string): Promise<string> {
   const text = 'SELECT name FROM pg_timezone_names WHERE lower(name) = lower($1)';
   const [zone] = await listOf(query, text, [name.trim()]);

@@ -70,9 +70,8 @@ export async function readColumns(query: Query): Promise<Column[]> {
     Object.assign(column, { refersTo: [], referredBy: [], relatives: [] });
   }
   const byAddress = new Map(columns.map((it) => [`${it.tableOid}.${it.number}`, it]));
-  for (const link of await query<{ isForeignKey: boolean; source: string; target: string }>(
-    LINKS,
-  )) {
+  type Link = { isForeignKey: boolean; source: string; target: string };
+  for (const link of await query<Link>(LINKS)) {
     const [source, target] = [byAddress.get(link.source), byAddress.get(link.target)];
     if (!source || !target) continue;
     (link.isForeignKey ? source.refersTo : source.relatives).push(target);

@@ -13,13 +13,13 @@ export interface Definition {
   tables: number[];
   /** Why it cannot be made again. */
   obstacle?: string | null;
-  /** Of a view: a statement that changes nothing, but takes its lock. */
+  /** Only for a view: a statement that changes nothing, but takes the view's lock. */
   lock?: string;
-  /** Of a materialized view: the statement that fills it. */
+  /** Only for a materialized view: the statement that fills it. */
   refresh?: string | null;
 }
 
-/** An index, or a constraint with one. A partition's index is made and attached, to keep its name. */
+/** For indexes, or keys that have one. A partition's index is made separately, to keep its name. */
 function indexes(address: 'indexrelid' | 'k.oid'): string {
   return `
 SELECT ${address} AS oid, ARRAY[indrelid] AS tables,

@@ -22,7 +22,7 @@ interface Edge extends Dependent {
 
 const PG_CLASS = 1259;
 
-/** The objects in $1 to $3, as pg_depend names them, with internal parts such as a view's row type. */
+/** Lists the objects that $1 to $3 identify, and their internal parts, such as a view's row type. */
 export const WITH_PARTS = `
 WITH RECURSIVE part (source, classid, objid, objsubid) AS (
   SELECT source::integer, classid, objid, objsubid

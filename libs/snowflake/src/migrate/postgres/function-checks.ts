@@ -1,5 +1,5 @@
 // Postgres does not check a function's body again when a column changes its type, so the script
-// does. It tests the functions before and after, since one that was broken already does not count.
+// does. It tests each one before the change too, and ignores faults that were already there.
 import type { Query } from '../request.js';
 import { IS_USER_FUNCTION } from './stored-code.js';
 

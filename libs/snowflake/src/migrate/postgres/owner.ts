@@ -6,7 +6,7 @@ export function ownerOf(table: string): string {
   return `(SELECT relowner::regrole FROM pg_class WHERE oid = ${literal(table)}::regclass)`;
 }
 
-/** The start of a query that uses `setOwner`, or otherwise reads the table `tables_owner`. */
+/** A WITH clause that defines `tables_owner`. Any query that uses `setOwner` needs it. */
 export function withOwnerOf(table: string): string {
   return `tables_owner (role) AS ${ownerOf(table)}`;
 }

@@ -3,16 +3,14 @@ import { unique, withReferences } from '../columns.js';
 import { keyOf } from '../keys.js';
 import { invalidName, refuse } from '../refusals.js';
 import type { Plan, Query, Request } from '../request.js';
-import { commandOf, nothingToDo, planOf } from '../script.js';
+import { commandOf, listed, nothingToDo, planOf } from '../text.js';
 import { searchCode } from '../stored-code/search.js';
 import { sharedWarnings } from '../warnings.js';
-import { SETTINGS } from './settings.js';
 import { type Column, readColumns, type Move } from './columns.js';
 import { plpgsqlCheckHint } from './function-checks.js';
-import { head } from './head.js';
 import { findColumn, findTable, pickColumn, QUOTING } from './names.js';
 import { rekey, UUID_TYPES } from './rekey.js';
-import { frame } from './script.js';
+import { frame, SETTINGS, type Work } from './script.js';
 import { readCode } from './stored-code.js';
 import { subscriberWarnings } from './subscribers.js';
 import { switchToNextId } from './switch.js';
@@ -26,6 +24,14 @@ const STEPS = {
   switch: { plan: switchToNextId, keyTypes: INTEGERS, referenceTypes: NARROW_TYPES },
   rekey: { plan: rekey, keyTypes: UUID_TYPES, referenceTypes: [...UUID_TYPES, 'uuid[]'] },
 };
+
+/** The tables in $1 with their partitions and children, which a lock takes too. */
+const SIZES = `
+WITH RECURSIVE locked (oid) AS (
+  SELECT unnest($1::text[])::regclass::oid
+  UNION SELECT inhrelid FROM locked JOIN pg_inherits ON inhparent = oid)
+SELECT oid, oid::regclass::text AS name, pg_size_pretty(pg_total_relation_size(oid)) AS size
+FROM locked ORDER BY name`;
 
 /** Plans in a read-only transaction, so it can change nothing. */
 export async function planMigration(query: Query, request: Request): Promise<Plan> {
@@ -77,6 +83,23 @@ async function lookUp(query: Query, request: Request): Promise<Move> {
     throw invalidName(`There is no column ${name}. ${QUOTING}`);
   });
   return { query, request, keys, all, moved: withReferences([...keys, ...references], all) };
+}
+
+/** The comment at the top of a script: what a reviewer needs to know before running it. */
+async function head({ query }: Move, work: Work): Promise<string[]> {
+  const locked = await query<{ oid: number; name: string; size: string }>(SIZES, [work.tables]);
+  const rewritten = new Set(work.rewritten);
+  return [
+    'This script does all of its work or none.',
+    '',
+    ...listed(
+      'These tables cannot be read or written until the transaction ends:',
+      locked.map(
+        ({ oid, name, size }) => `${name}: ${size}, ${rewritten.has(oid) ? '' : 'not '}rewritten`,
+      ),
+    ),
+    ...work.notes,
+  ];
 }
 
 function hasTypeIn(types: string[]): (column: Column) => boolean {

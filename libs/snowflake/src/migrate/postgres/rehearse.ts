@@ -1,6 +1,6 @@
 // Finds definitions that will not fit the new types, such as a policy that compares the key with a
 // uuid. Postgres parses each against stand-ins for the tables, and runs nothing. No text made here
-// goes into the script, and what this misses still stops the script.
+// goes into the script. A definition that this file misses still stops the script when it runs.
 import { byTable } from '../columns.js';
 import type { Query } from '../request.js';
 import { signsOf } from '../stored-code/signs.js';
@@ -10,12 +10,12 @@ import { addressesOf, type Dependent } from './dependents.js';
 
 /** A common table expression that takes the place of a table or a view. */
 interface StandIn {
-  /** With its schema, as definitions name it. */
+  /** The name with its schema, as Postgres prints it in definitions. */
   name: string;
   select: string;
 }
 
-/** No such function or operator, types that do not match, and no such cast. */
+/** The error codes for an unknown function or operator, mismatched types, and a missing cast. */
 const TYPE_ERRORS = ['42883', '42804', '42846'];
 
 /** A comparison with such a constant would still run after `rekey`, but never match again. */

@@ -1,21 +1,33 @@
-import { SnowflakeError } from '../../id/error.js';
-import { layoutRecord } from '../../lease/records.js';
 import { literal } from '../../stores/postgres/statements.js';
 import { referencesLeftBehind } from '../refusals.js';
 import { legacyKeyOf, reasonsNotToRekey, rekeyNotes, treePathsOf } from '../rekey.js';
 import { listOf } from '../request.js';
 import { backdate, NEW_ID_OF, NEW_IDS } from './backdate.js';
 import { type Column, withRelatives, type Move } from './columns.js';
-import { checkNextId, INSTALLED_LAYOUT, NEXT_ID } from './next-id-default.js';
+import { checkLayout, checkNextId, NEXT_ID } from './next-id-checks.js';
 import { retype } from './retype.js';
 import type { Work } from './script.js';
 import { paragraph } from './text.js';
-import { CREATE_NEW_PATH, DROP_NEW_PATH, newPath } from './tree-paths.js';
 
 /** TypeORM stores a plain `string` property as varchar, so keys and references are often text. */
 export const UUID_TYPES = ['uuid', 'text', 'character varying', 'character'];
 
 const TALLIES = 'pg_temp.snowflake_tallies';
+const NEW_PATH_OF = 'pg_temp.snowflake_new_path';
+
+/**
+ * Puts the new IDs into a tree's path. If the UUIDs stayed there, TypeORM would move a branch and
+ * leave its paths behind, with no error. The UUID of a deleted ancestor has no ID, so it stays.
+ */
+const CREATE_NEW_PATH = `CREATE FUNCTION ${NEW_PATH_OF}(path text) RETURNS text LANGUAGE plpgsql STABLE STRICT AS $function$
+DECLARE
+  part text;
+BEGIN
+  FOR part IN SELECT (regexp_matches(path, '[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}', 'gi'))[1] LOOP
+    path := replace(path, part, coalesce((SELECT id::text FROM ${NEW_IDS} WHERE old = part::uuid), part));
+  END LOOP;
+  RETURN path;
+END $function$;`;
 
 const SUBSCRIBED = `
 SELECT format('%s is filled by a subscription, so its IDs must come from the publisher.', srrelid::regclass)
@@ -33,15 +45,7 @@ export async function rekey(move: Move): Promise<Work> {
   const work = await retype(move, {
     changed: [...moved, ...paths],
     reasons: await reasonsToRefuse(move),
-    clauses: (column) =>
-      paths.includes(column)
-        ? [newPath(column)]
-        : [
-            ...(keys.includes(column)
-              ? [`ALTER COLUMN legacy_id TYPE uuid USING ${column.name}::uuid`]
-              : []),
-            `ALTER COLUMN ${column.name} TYPE bigint USING ${NEW_ID_OF}(${column.name}::uuid, ${literal(column.fullName)})`,
-          ],
+    clauses: (column) => (paths.includes(column) ? [newPath(column)] : newId(column, keys)),
     before: [
       ...checks,
       ...backdating.paragraphs,
@@ -58,7 +62,7 @@ export async function rekey(move: Move): Promise<Work> {
       ),
     ],
     after: [
-      ...(hasPaths ? [DROP_NEW_PATH] : []),
+      ...(hasPaths ? [`DROP FUNCTION ${NEW_PATH_OF};`] : []),
       ...paragraph(
         'New rows get new IDs, and old ones can still be found by their UUID.',
         keys.flatMap((key) => [
@@ -94,21 +98,17 @@ async function reasonsToRefuse(move: Move): Promise<string[]> {
   ];
 }
 
-/** If next_id() had another layout than the backdated IDs, it could one day repeat one of them. */
-async function checkLayout({ query, request }: Move): Promise<string> {
-  const ours = layoutRecord(request.layout);
-  const [{ installed }] = await query<{ installed: string }>(
-    `SELECT ${INSTALLED_LAYOUT} AS installed`,
-  );
-  if (installed !== ours) {
-    throw new SnowflakeError(
-      'LAYOUT_MISMATCH',
-      `${NEXT_ID} has the layout ${installed}, but this command has ${ours}. Give the app's --layout and --epoch.`,
-    );
-  }
-  return `IF ${INSTALLED_LAYOUT} <> ${literal(ours)} THEN
-  RAISE '${NEXT_ID} has another layout than this script. Print it again.';
-END IF;`;
+function newPath({ name, declaredType }: Column): string {
+  return `ALTER COLUMN ${name} TYPE ${declaredType} USING ${NEW_PATH_OF}(${name})`;
+}
+
+/** A key's UUID is also copied into legacy_id. */
+function newId(column: Column, keys: Column[]): string[] {
+  const { name, fullName } = column;
+  return [
+    ...(keys.includes(column) ? [`ALTER COLUMN legacy_id TYPE uuid USING ${name}::uuid`] : []),
+    `ALTER COLUMN ${name} TYPE bigint USING ${NEW_ID_OF}(${name}::uuid, ${literal(fullName)})`,
+  ];
 }
 
 function tallyBefore({ fullName, table, name }: Column): string {

@@ -25,7 +25,7 @@ export interface Retyping {
   clauses(column: Column): string[];
   /** Paragraphs that run before anything is dropped. */
   before: string[];
-  /** Paragraphs that run when everything is back. */
+  /** Paragraphs that run when all dropped objects have been made again. */
   after: string[];
 }
 

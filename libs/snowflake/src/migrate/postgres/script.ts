@@ -2,26 +2,42 @@
 // it, and it neither begins nor ends a transaction.
 import { literal } from '../../stores/postgres/statements.js';
 import type { Query } from '../request.js';
-import { SETTINGS } from './settings.js';
 import { takeLocks } from './locks.js';
 import { ownerOf } from './owner.js';
 import { schemaQuery } from './schema-query.js';
 import { dollarQuoted } from './text.js';
 
-/** What one step does, once it has its locks. */
+/** What one step does, once the script has taken its locks. */
 export interface Work {
   /** Lines for the script's head. */
   notes: string[];
-  /** Lines for its head and for standard error. */
+  /** Lines for the script's head and for standard error. */
   warnings: string[];
   /** The OIDs of the tables that are written anew. */
   rewritten: number[];
   /** The tables to lock, in order. */
   tables: string[];
   viewLocks: string[];
-  /** PL/pgSQL, a paragraph each. */
+  /** The paragraphs of PL/pgSQL that do the work. */
   body: string[];
 }
+
+/**
+ * Postgres prints and reads definitions differently under different settings, so the planner and
+ * the script both use these. With this search path, every name is printed with its schema.
+ */
+export const SETTINGS = {
+  search_path: 'pg_catalog, pg_temp',
+  standard_conforming_strings: 'on',
+  quote_all_identifiers: 'off',
+  DateStyle: 'ISO, YMD',
+  IntervalStyle: 'postgres',
+  TimeZone: 'UTC',
+  extra_float_digits: '3',
+  bytea_output: 'hex',
+  default_tablespace: '',
+  jit: 'off',
+};
 
 const CALLER_SETTINGS = [...Object.keys(SETTINGS), 'lock_timeout', 'row_security'];
 

@@ -10,12 +10,12 @@ function isUsers(row: string, schema: string): string {
   AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = (${row}.tableoid, ${row}.oid, 'e'))`;
 }
 
-/** Postgres prints each constant with its type, as in 'paid'::text, which says nothing of the IDs. */
+/** Postgres prints each constant with a type, as in 'paid'::text, which would be a false alarm. */
 function withoutTypesOfConstants(text: string): string {
   return `regexp_replace(${text}, '(''|NULL|[(][0-9]+[)])::[a-z]+', '\\1', 'g')`;
 }
 
-/** A trigger with a transition table reads whole rows, so its function gets the word NEW. */
+/** A trigger with a transition table reads whole rows. Adding the word NEW tells the search so. */
 const FUNCTIONS = `
 SELECT pg_describe_object(p.tableoid, p.oid, 0) AS description, 'routine' AS kind, proname::text AS name,
   concat_ws(';', ${withoutTypesOfConstants('pg_get_function_arguments(p.oid)')}, pg_get_function_result(p.oid),

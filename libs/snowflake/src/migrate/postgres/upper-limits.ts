@@ -1,5 +1,5 @@
-// Postgres carries a check over to the wider column, where `order_id < 2000000000` would refuse rows
-// only after the app has switched.
+// Finds checks such as `order_id < 2000000000`. Postgres keeps them on the wider column, and they
+// would begin to refuse rows only after the app has switched.
 import { listOf } from '../request.js';
 import { columnAddresses, type Move } from './columns.js';
 

@@ -14,11 +14,11 @@ export interface Code {
   /** `other` is code that nothing can use by name, such as a policy or an event. */
   kind: 'routine' | 'view' | 'type' | 'other';
   name: string;
-  /** With the types of its parameters and its result. Null if this user may not read it. */
+  /** The body, with the types of its parameters and result. Null if this user may not read it. */
   text: string | null;
   /** The raw names of the tables that it is attached to, as a trigger or a check is. */
   tables: string[];
-  /** Set only if that is neither SQL nor PL/pgSQL. */
+  /** Set only if the language is neither SQL nor PL/pgSQL. */
   language?: string | null;
 }
 
@@ -76,7 +76,7 @@ export function searchCode(move: Move, server: Server, all: Code[]): string[] {
   ];
 }
 
-/** The code that reads IDs, directly or through other code, and all that it may hand them to. */
+/** The code that reads IDs, directly or through other code, and the code that may be passed IDs. */
 function codeWithIds({ moved }: Move, all: Code[]): Set<Code> {
   const sequences = moved.flatMap(({ sequence }) => (sequence ? wordsOf(sequence).slice(-1) : []));
   const movedByTable = groupBy(moved, ({ rawTable }) => rawTable);
@@ -109,7 +109,7 @@ function codeWithIds({ moved }: Move, all: Code[]): Set<Code> {
   return reached;
 }
 
-/** A trigger would overwrite the new ID. And on MySQL, an insert gets no key from the database. */
+/** Finds a trigger that would overwrite a new ID, and on MySQL an insert that would get no key. */
 function keysMadeBy(code: Code, { request, keys }: Move, server: Server): string[] {
   if (request.step === 'widen') return [];
   const text = textOf(code);

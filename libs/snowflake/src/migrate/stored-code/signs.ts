@@ -17,7 +17,7 @@ const FLOATING = /\b(real|float[48]?|double)\b/;
 const FEW_DIGITS = /\b(numeric|dec(imal)?)\s*\((?!\s*(19|[2-9]\d)\s*(,\s*0\s*)?\))[\d\s,]+\)/;
 /** On MySQL, a decimal with no size has ten digits. */
 const UNSIZED_DECIMAL = /\b(numeric|dec(imal)?)\b(?!\s*\()/;
-/** The limit leaves room for a prefix, as in an invoice number. */
+/** Text of under 40 characters, which may not hold an ID with a prefix, as in an invoice number. */
 const SHORT_TEXT = /\b(varchar|char(acter)?(\s+varying)?)\s*\(\s*[1-3]?\d\s*\)/;
 const ANY_TEXT = /\b((tiny|medium|long|ci)?text|n?(var|bp)?char|character(?!\s+set))\b/;
 const UUID_TYPE = /\buuid\b|\b(var)?binary\s*\(16\)/;
@@ -25,10 +25,10 @@ const UUID_TYPE = /\buuid\b|\b(var)?binary\s*\(16\)/;
 const CUTTING = callsOf('[lr]pad|left|right|mid|substr|substring(_index)?|split_part|to_char');
 /** A client that reads such JSON rounds the number in it. */
 const MAKING_JSON = callsOf('jsonb?_(build_)?(object|array)?_?(agg)?|(row_|array_)?to_jsonb?');
-/** These take an `int`, at least in some of their forms. */
+/** These functions take an `int`, at least in some of their forms. */
 const TAKING_INT = callsOf('pg_(try_)?advisory_\\w+|hashint[24]|int4range');
 const MULTIPLYING = /\b(\w*id|\d+) *\*(?!\/)|(?<!\/)\* *(\d+|[\w.]*id)\b/;
-/** MySQL compares what these give with a bigint as a floating-point number. */
+/** These give text, which MySQL compares with a bigint as a floating-point number. */
 const TEXT_FROM_JSON = /->>|\bjson_unquote\b/;
 const ASKING_COUNTER = callsOf('currval|setval|lastval|pg_get_serial_sequence|last_insert_id');
 const USING_TEXT = anyOf([
@@ -36,7 +36,7 @@ const USING_TEXT = anyOf([
   callsOf('concat(_ws)?|format|replace|lower|upper|length|md5|(un)?hex|\\w*uuid\\w*'),
 ]);
 const UUID_VALUE = /\b[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}\b/;
-/** Copied rows gain the column `legacy_id`. The limit keeps a huge statement quick to search. */
+/** Copied rows gain the column `legacy_id`. The limit of 2,000 keeps the search quick. */
 const COPYING_ROWS = /\b(select\s+|\w+\.)\*(?<=\binsert\b[^;]{0,2000})/;
 
 export function signsOf(server: Server, step: Step): Signs {

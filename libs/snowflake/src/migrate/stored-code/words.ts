@@ -28,7 +28,7 @@ export function finderOf<Item>(
   const names = items.map((item) => ({ item, words: wordsOf(nameOf(item)) }));
   const byFirstWord = groupBy(names, ({ words }) => words[0]);
   return (text) => {
-    // A name of signs alone has the empty word, and is found in every text.
+    // A name with no letter or digit has only the empty word, so it is found in every text.
     const present = new Set(['', ...wordsOf(text)]);
     return [...present]
       .flatMap((word) => byFirstWord.get(word) ?? [])
