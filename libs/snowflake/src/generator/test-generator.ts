@@ -13,7 +13,7 @@ export interface TestGeneratorOptions extends SnowflakeOptions {
 const DEFAULT_START = Date.UTC(2025, 0, 1);
 const DAY_MS = 86_400_000;
 
-/** `Generator` demands a store. A test generator leases nothing, so it never connects to this one. */
+/** `Generator` demands a store. A test generator leases nothing, so it never connects to it. */
 const NO_STORE: LeaseStore = {
   name: 'no store',
   connect() {

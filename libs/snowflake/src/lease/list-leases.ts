@@ -1,15 +1,11 @@
 import { systemHost } from './host.js';
 import { checkNamespace, DEFAULT_NAMESPACE } from './namespace.js';
-import { isHeld, LAYOUT_KEY, leasesIn } from './records.js';
+import { isHeld, LAYOUT_KEY, leasesIn, type StoredLease } from './records.js';
 import { StoreClient } from './store-client.js';
 import type { LeaseStore } from './store.js';
 
-export interface LeaseListing {
-  datacenterId: number;
-  workerId: number;
+interface LeaseListing extends Pick<StoredLease, 'datacenterId' | 'workerId' | 'host' | 'pid'> {
   state: 'held' | 'expired' | 'released';
-  host: string;
-  pid: number;
   /** Unix ms, or null if the worker ID was released with no ID issued. */
   reservedUntil: number | null;
 }

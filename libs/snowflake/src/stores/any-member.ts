@@ -19,16 +19,14 @@ export type Member = StoreConnection & Required<Pick<StoreConnection, 'ready'>>;
 
 /** A connection to a cluster, through whichever member is ready first. */
 export class AnyMember<Address> implements StoreConnection {
-  readonly #addresses: Address[];
-  readonly #connect: (address: Address) => Member;
   readonly #open = new Set<Member>();
   readonly #closing = new AbortController();
   #chosen: Promise<Member> | undefined;
 
-  constructor(addresses: Address[], connect: (address: Address) => Member) {
-    this.#addresses = addresses;
-    this.#connect = connect;
-  }
+  constructor(
+    private readonly addresses: Address[],
+    private readonly connect: (address: Address) => Member,
+  ) {}
 
   async ready(): Promise<void> {
     await this.#member();
@@ -71,7 +69,7 @@ export class AnyMember<Address> implements StoreConnection {
   async #search(): Promise<Member> {
     const search = new AbortController();
     const signal = AbortSignal.any([search.signal, this.#closing.signal]);
-    const count = this.#addresses.length;
+    const count = this.addresses.length;
     const first = randomInt(count);
     const failed = new Set<number>();
 
@@ -80,7 +78,7 @@ export class AnyMember<Address> implements StoreConnection {
       if (turn > 0) await sleep(turn * TURN_MS, undefined, { signal });
       for (; ; await sleep(TURN_MS, undefined, { signal })) {
         signal.throwIfAborted();
-        const member = this.#connect(address);
+        const member = this.connect(address);
         this.#open.add(member);
         try {
           await member.ready();
@@ -94,7 +92,7 @@ export class AnyMember<Address> implements StoreConnection {
 
     let winner: Member | undefined;
     try {
-      return (winner = await Promise.race(this.#addresses.map(keepTrying)));
+      return (winner = await Promise.race(this.addresses.map(keepTrying)));
     } finally {
       search.abort();
       for (const member of this.#open) if (member !== winner) this.#drop(member);

@@ -22,10 +22,7 @@ export interface Node {
   stat: zookeeper.Stat;
 }
 
-type Done<Results extends unknown[]> = (
-  error: Error | zookeeper.Exception | null,
-  ...results: Results
-) => void;
+type Done<Result> = (error: Error | zookeeper.Exception | null, result: Result) => void;
 
 /**
  * The client's internals. It has no public way to take an IPv6 address, to stop reconnecting, or to
@@ -79,11 +76,12 @@ export class ZookeeperSession {
     return outcome !== NO_NODE;
   }
 
-  async get(path: string): Promise<Node | undefined> {
-    const found = await this.#call<[Buffer | undefined, zookeeper.Stat]>(path, [NO_NODE], (done) =>
-      this.#client.getData(path, done),
+  get(path: string): Promise<Node | undefined> {
+    return this.#call<Node>(path, [NO_NODE], (done) =>
+      this.#client.getData(path, (error, data, stat) =>
+        done(error, { text: data?.toString() ?? '', stat }),
+      ),
     );
-    return found && { text: found[0]?.toString() ?? '', stat: found[1] };
   }
 
   /** The nodes, in the order of their paths. */
@@ -98,19 +96,14 @@ export class ZookeeperSession {
     return nodes;
   }
 
-  async children(path: string): Promise<string[]> {
-    const found = await this.#call<[string[]]>(path, [NO_NODE], (done) =>
-      this.#client.getChildren(path, done),
-    );
-    return found?.[0] ?? [];
+  /** Undefined if there is no such node. */
+  children(path: string): Promise<string[] | undefined> {
+    return this.#call(path, [NO_NODE], (done) => this.#client.getChildren(path, done));
   }
 
   /** Undefined if there is no such node. */
-  async acl(path: string): Promise<zookeeper.ACL[] | undefined> {
-    const found = await this.#call<[zookeeper.ACL[]]>(path, [NO_NODE], (done) =>
-      this.#client.getACL(path, done),
-    );
-    return found?.[0];
+  acl(path: string): Promise<zookeeper.ACL[] | undefined> {
+    return this.#call(path, [NO_NODE], (done) => this.#client.getACL(path, done));
   }
 
   /** False if the node exists, or its parent does not. */
@@ -122,11 +115,10 @@ export class ZookeeperSession {
   }
 
   /** Undefined if the node has another version, or is gone. */
-  async set(path: string, text: string, version: number): Promise<zookeeper.Stat | undefined> {
-    const written = await this.#call<[zookeeper.Stat]>(path, [BAD_VERSION, NO_NODE], (done) =>
+  set(path: string, text: string, version: number): Promise<zookeeper.Stat | undefined> {
+    return this.#call(path, [BAD_VERSION, NO_NODE], (done) =>
       this.#client.setData(path, Buffer.from(text), version, done),
     );
-    return written?.[0];
   }
 
   close(): void {
@@ -164,20 +156,20 @@ export class ZookeeperSession {
     await this.#wait<void>((resolve) => this.#client.once('connected', resolve));
   }
 
-  /** The callback's results, or undefined if the server answers with one of the `expected` codes. */
-  #call<Results extends unknown[] = unknown[]>(
+  /** The callback's result, or undefined if the server answers with one of the `expected` codes. */
+  #call<Result>(
     path: string,
     expected: number[],
-    send: (done: Done<Results>) => void,
-  ): Promise<Results | undefined> {
+    send: (done: Done<Result>) => void,
+  ): Promise<Result | undefined> {
     // Each call has its own time limit. Otherwise a silent member could use up the long limit for
     // reading a whole namespace.
     const giveUp = (): void => this.#fail(new Error(`no answer within ${REQUEST_TIMEOUT_MS} ms`));
     const timer = setTimeout(giveUp, REQUEST_TIMEOUT_MS);
-    return this.#wait<Results | undefined>((resolve, reject) =>
-      send((error, ...results) => {
+    return this.#wait<Result | undefined>((resolve, reject) =>
+      send((error, result) => {
         const code = (error as zookeeper.Exception | null)?.code;
-        if (code === undefined) resolve(results);
+        if (code === undefined) resolve(result);
         else if (expected.includes(code)) resolve(undefined);
         else reject(code === NO_AUTH ? notAllowed(path) : (error as Error));
       }),

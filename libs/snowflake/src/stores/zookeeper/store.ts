@@ -113,7 +113,7 @@ function recordsIn(session: ZookeeperSession, chroot: string, hasLogin: boolean)
     async read(namespace, keys) {
       const folder = `${root}/${namespace}`;
       const mark = await markOf(folder);
-      const names = keys ?? (await session.children(folder));
+      const names = keys ?? (await session.children(folder)) ?? [];
       const nodes = await session.getAll(names.map((name) => `${folder}/${name}`));
       const entries = entriesOf(
         nodes.flatMap((node, at) => (node ? [[names[at], node.text]] : [])),
