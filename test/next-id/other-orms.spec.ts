@@ -98,17 +98,18 @@ describeWith('postgresql')('other ORMs', () => {
       { length: 11 },
       (_, step) => 1808480519873105921n + BigInt(step),
     );
-    const original = pg.types.getTypeParser(pg.types.builtins.JSON);
+    const types = [pg.types.builtins.JSON, pg.types.builtins.JSONB];
+    const original = pg.types.getTypeParser(types[0]);
 
     beforeAll(async () => {
-      pg.types.setTypeParser(pg.types.builtins.JSON, parseJson);
+      for (const type of types) pg.types.setTypeParser(type, parseJson);
       await query(
         url,
         `CREATE TABLE users AS SELECT ${userId} AS id;
          CREATE TABLE posts AS SELECT unnest(ARRAY[${postIds.join()}]) AS id, ${userId} AS user_id`,
       );
     });
-    afterAll(() => pg.types.setTypeParser(pg.types.builtins.JSON, original));
+    afterAll(() => types.forEach((type) => pg.types.setTypeParser(type, original)));
 
     it('are exact in Drizzle', async () => {
       const id = (name: string) => bigint(name, { mode: 'bigint' });
@@ -120,7 +121,9 @@ describeWith('postgresql')('other ORMs', () => {
       }));
       const db = drizzle(url, { schema: { users, posts, ofUsers, ofPosts } });
       const user = await db.query.users.findFirst({ with: { posts: { with: { user: true } } } });
+      const { rows } = await db.execute('SELECT jsonb_agg(id ORDER BY id) AS ids FROM posts');
       await db.$client.end();
+      expect(rows).toEqual([{ ids: postIds.map(String) }]);
       expect(user!.posts).toEqual(postIds.map((it) => ({ id: it, userId, user: { id: userId } })));
     });
 

@@ -44,7 +44,8 @@ async function expectEveryPathToLoad(app: string, load: 'import' | 'require') {
 
 describe('the tarball', () => {
   it('holds the library and its manual, and no tests or demo', () => {
-    const wanted = /^(dist\/(esm|cjs)\/|docs\/|(package\.json|LICENSE|README\.md|CHANGELOG\.md)$)/;
+    const wanted =
+      /^(dist\/(esm|cjs)\/|docs\/|(package\.json|LICENSE|(README|CHANGELOG|CONTRIBUTING)\.md)$)/;
     expect(packed.files.filter((file) => !wanted.test(file) || /\.spec\./.test(file))).toEqual([]);
     expect(packed.files).toEqual(expect.arrayContaining(['LICENSE', 'dist/cjs/package.json']));
   });

@@ -22,7 +22,7 @@ const SERVERS = [
 
 export async function onEachServer(measure: (database: Database) => Promise<void>): Promise<void> {
   for (const [program, type, start] of SERVERS) {
-    if (!installed(program) || !(process.env.BENCH_SERVERS ?? type).includes(type)) continue;
+    if (!installed(program)) continue;
     const server = await start();
     try {
       await measure({ type, url: await server.createDatabase() });

@@ -171,17 +171,17 @@ export const candidates: Candidates<Input> = {
 export async function run(): Promise<void> {
   const names = Object.keys(candidates);
   await onEachServer(async (database) => {
+    // MariaDB is never asked for types, and is otherwise treated like MySQL.
+    if (database.type === 'mariadb') return;
     const measure = (statement: string, pair: string[]): Promise<unknown> =>
-      !new RegExp(process.env.ONLY ?? '').test(pair[1] + statement)
-        ? Promise.resolve()
-        : compare({
-            title: `TypeORM on ${database.type}: ${statement}`,
-            unit: 'ms a statement',
-            module: import.meta.url,
-            names: pair,
-            input: { ...database, statement } satisfies Input,
-            rounds: 101,
-          });
+      compare({
+        title: `TypeORM on ${database.type}: ${statement}`,
+        unit: 'ms a statement',
+        module: import.meta.url,
+        names: pair,
+        input: { ...database, statement } satisfies Input,
+        rounds: 101,
+      });
     for (const statement of Object.keys(STATEMENTS)) await measure(statement, names.slice(0, 2));
     for (const statement of OPAQUE_STATEMENTS) await measure(statement, names.slice(2));
   });

@@ -5,6 +5,7 @@ export type { IdGenerator, SnowflakeStatus } from './generator/id-generator.js';
 export type { SnowflakeOptions } from './generator/options.js';
 export * from './id.js';
 export { parseJson } from './json/parse-json.js';
+export { stringifyBigints } from './json/stringify-bigints.js';
 export type { SnowflakeEvent, SnowflakeEventName, SnowflakeListener } from './lease/events.js';
 export type {
   LeaseStore,

@@ -1,10 +1,12 @@
+import { runInNewContext } from 'node:vm';
 import { expect, it } from '@jest/globals';
+import { isUUID } from 'class-validator';
 import { createdBetween } from 'nestjs-snowflake-id/typeorm';
 import { describeWith } from '../../support/describe-with.js';
 import { SERVERS, useDatabases } from '../../support/databases.js';
 import { useGuideApp } from '../../support/guide-app.js';
 import { psql, schemaOf } from '../postgres/database.js';
-import { blocksOf, follow, forServer, patched, rowsOf } from './page.js';
+import { blocksOf, codeOf, follow, forServer, patched, rowsOf } from './page.js';
 import { releasesFor, withProperties } from './shop.js';
 
 process.env.ID_SECRET = '0123456789abcdef0123456789abcdef';
@@ -81,6 +83,10 @@ for (const { program, dialects } of SERVERS) {
       expect(await namesOf({ id: type === 'postgres' ? 1n : 1000000000001n })).toEqual(['ancient']);
       expect(await namesOf({ id: createdBetween('2024-06-01', '2024-07-01') })).toHaveLength(2);
       expect(await namesOf({ legacyId: links[0].uuid })).toEqual([links[0].name]);
+      const lookUp = (id: string) =>
+        runInNewContext(codeOf('From a UUID key', 'orders.findOneBy'), { orders, isUUID, id });
+      const linked = await lookUp(links[0].uuid);
+      expect([linked.name, await lookUp(linked.id)]).toEqual([links[0].name, linked]);
       await expect(copy.rename(links[0].uuid, 'by its UUID')).rejects.toThrow(/ID/);
       if (type !== 'postgres') return;
 

@@ -117,7 +117,7 @@ describe.each(
       ? server.post(path, JSON.stringify(body))
       : server.get(path));
     expect(text).not.toContain(PLAIN);
-    if (status === 400) expect(text).toContain('not an ID of this kind');
+    if (status === 400) expect(text).toMatch(/not an ID of this kind|The ID is missing/);
     return status < 400 ? received : status;
   }
 
@@ -164,6 +164,11 @@ it('still refuses plain digits without `transform: true`', async () => {
     new ValidationPipe().transform({ id }, { type: 'body', metatype: StringDto });
   expect(await read(ORDER)).toEqual({ id: ORDER });
   await expect(read(TEXT)).rejects.toThrow('Bad Request');
+});
+
+it('says that a missing ID is missing', () => {
+  const pipe = new ParseSnowflakePipe({ opaque: OrderId, type: 'string', each: true });
+  expect(() => pipe.transform(undefined)).toThrow('The ID is missing.');
 });
 
 it('refuses an `opaque` that is undefined, as after a circular import', () => {

@@ -70,6 +70,7 @@ async function open(keys: Keys, dialect: Dialect, url: string) {
     ] as const) {
       const query = db.createQueryBuilder(model[entity], 'r').withDeleted().orderBy('r.name');
       const rows = await query.select('r.id', 'id').addSelect('r.name', 'name').getRawMany();
+      expect(await query.execute()).toEqual(rows);
       const fresh = rows.filter(({ id }) => !labels.has(id));
       for (const { id, name } of fresh) labels.set(id, `key of ${name}`);
       known.set(entity, [...(known.get(entity) ?? []), ...fresh.map(({ id }) => id)]);

@@ -58,6 +58,7 @@ const WRAPPERS = [
   [EntityNotFoundError, 'stringifyCriteria', aroundQuote],
   [SelectQueryBuilder, 'loadRawResults', aroundViewRows],
   [SelectQueryBuilder, 'loadRawResults', aroundOpaqueRows],
+  [SelectQueryBuilder, 'execute', aroundOpaqueRows],
   [SubjectExecutor, 'validate', aroundBareRelations],
   [ClosureSubjectExecutor, 'insert', aroundClosure],
   [ClosureSubjectExecutor, 'update', aroundClosure],

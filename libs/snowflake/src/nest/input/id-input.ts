@@ -21,6 +21,7 @@ export function tryReadId(
   type: IdType,
   opaque?: OpaqueId,
 ): { id: bigint | string; problem?: undefined } | { id?: undefined; problem: string } {
+  if (opaque && value === undefined) return { problem: 'The ID is missing.' };
   try {
     const id = opaque ? opaque.parse(value as string) : toId(value);
     if (type === 'bigint') return { id };

@@ -59,8 +59,8 @@ export function fromDatabase(type: IdForm, value: unknown, owner: string): unkno
   return isDigits(value) ? type.encode(value) : value;
 }
 
-/** Whether a value from an ID column is still as the table holds it. Opaque text starts with a letter. */
-export function isDigits(value: unknown): value is string {
+/** Whether the value is still as the table holds it. Opaque text starts with a letter. */
+function isDigits(value: unknown): value is string {
   return typeof value === 'string'
     ? value.charCodeAt(0) <= 57
     : typeof value === 'number' || typeof value === 'bigint';

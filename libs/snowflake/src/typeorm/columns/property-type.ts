@@ -32,7 +32,7 @@ export function unknownType(owner: string): SnowflakeError {
   );
 }
 
-/** What a column's property holds. It is undefined unless the column is a Snowflake ID or refers to one. */
+/** What a column's property holds, if the column is a Snowflake ID or refers to one. */
 export function idTypeOf(
   column: ColumnMetadata,
   followed: ColumnMetadata[] = [],

@@ -24,7 +24,7 @@ export function aroundClosure(write: Write): Write {
   };
 }
 
-/** A materialized path holds plain IDs, so it stays valid if a key becomes opaque or its secret changes. */
+/** A materialized path holds plain IDs, so that it outlasts a change of the option or secret. */
 export function aroundPath(write: Write): Write {
   return function (subject) {
     const { metadata } = subject;
