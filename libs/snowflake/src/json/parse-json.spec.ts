@@ -81,6 +81,14 @@ it('changes the whole numbers in the range of large IDs, and nothing else', () =
   );
 });
 
+it('gives the same result far into a text, after many strings', () => {
+  const property = fc.property(words, fc.nat(150), json, (word, repeats, [text, value]) => {
+    const before = [word.repeat(repeats), ...Array(300).fill('a "b" \\'), word];
+    expect(parseJson(`[${JSON.stringify(before)},${text}]`)).toEqual([before, value]);
+  });
+  fc.assert(property, { ...SETTINGS, numRuns: 300 });
+});
+
 it('leaves alone, by the rule for stored JSON, all that JavaScript wrote', () => {
   fc.assert(
     fc.property(json, ([text]) => {

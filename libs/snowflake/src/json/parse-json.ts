@@ -9,6 +9,9 @@ const STARTS_NUMBER = /(?<![\d.eE+"-]\d{16})/.source;
 const ENDS_VALUE = /(?![\d.eE]|\s*:)/.source;
 /** A long number that has no sign, fraction or exponent, and is not a key. It may be in a string. */
 const LONG_NUMBER = new RegExp(`${SIXTEEN_DIGITS}${STARTS_NUMBER}\\d{0,3}${ENDS_VALUE}`, 'g');
+/** The counts are limited, because each repeat takes room on the stack of the regular expression. */
+const SOME_STRINGS = /(?:[^"]*"[^"\\]*(?:\\.[^"\\]*){0,100}"){1,100}/y;
+const FAR = 1000;
 
 /**
  * Like `JSON.parse`, but a whole number from 2^53 to 2^63 − 1 becomes a string, so that no ID is
@@ -38,12 +41,21 @@ export function quoteNumbers(json: string, shouldQuote: QuoteRule): string {
   let endOfString = 0;
   return json.replace(LONG_NUMBER, (digits, at: number) => {
     if (at < endOfString || !shouldQuote(digits)) return digits;
+    if (nextString >= 0 && at - nextString > FAR) nextString = skipStrings(json, nextString, at);
     while (nextString >= 0 && nextString < at) {
       endOfString = closingQuote(json, nextString);
       nextString = json.indexOf('"', endOfString + 1);
     }
     return at < endOfString ? digits : `"${digits}"`;
   });
+}
+
+/** Skips whole strings before `limit`, faster than `closingQuote`. Gives the next opening quote. */
+function skipStrings(json: string, opening: number, limit: number): number {
+  const before = json.slice(0, limit);
+  let end = (SOME_STRINGS.lastIndex = opening);
+  while (SOME_STRINGS.test(before)) end = SOME_STRINGS.lastIndex;
+  return json.indexOf('"', end);
 }
 
 function closingQuote(json: string, opening: number): number {
