@@ -1,5 +1,10 @@
 import { unsupportedVersion } from '../id/unsupported.js';
-import { type FastifyReply, responseSchemasOf, serializeBySchema } from './response-schema.js';
+import {
+  type FastifyReply,
+  responseSchemasOf,
+  serializeBySchema,
+  serializerOf,
+} from './response-schema.js';
 import { stringifyBigints } from './stringify-bigints.js';
 
 type Done = (error: null, payload: unknown) => void;
@@ -27,8 +32,9 @@ export function convertFastifyReplies(app: FastifyApp, wanted: (reply: object) =
   const schemaHook: Hook = (request, reply, payload, done) => {
     // Fastify prefers the app's own serializer to a schema.
     const ignoresSchema = replySerializer(reply) || routeSerializer(routeOf(request));
-    if (ignoresSchema || !wanted(reply)) return plainHook(request, reply, payload, done);
-    sendAsBody(reply, serializeBySchema(reply, payload));
+    const serializer = !ignoresSchema && wanted(reply) && serializerOf(reply);
+    if (!serializer) return plainHook(request, reply, payload, done);
+    sendAsBody(reply, serializeBySchema(reply, serializer, payload));
     done(null, payload);
   };
 

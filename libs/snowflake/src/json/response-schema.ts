@@ -2,13 +2,18 @@ import { type Fields, isObject, type Schema, SchemaTypes } from './schema-types.
 
 type Serialize = (payload: unknown) => unknown;
 
+/** A response schema, and the function that Fastify compiled from it. */
+interface Serializer {
+  schema: Schema;
+  serialize: Serialize;
+}
+
 export interface FastifyReply {
   request: { routeOptions: { schema?: Schema }; routeSchema?: Schema };
   server: { getSchemas(): Record<string, Schema> };
   statusCode: number;
   getHeader(name: string): unknown;
   getSerializationFunction(status: string): Serialize | Record<string, Serialize> | undefined;
-  serialize: Serialize;
   serializer(serialize: Serialize | null): unknown;
 }
 
@@ -17,9 +22,9 @@ const LONG_NUMBER = /(?:^|[:,[])-?\d{16}/;
 /** Finds what a rounded ID may have become: 16 digits or more, or a number such as 1e+21. */
 const ROUNDED = /\d{16}|\de\+/;
 const INTEGER = /^-?\d+$/;
-const NO_SCHEMA: Schema = {};
 
-const typesBySerializer = new WeakMap<object, SchemaTypes>();
+/** Each Fastify plugin has its own shared schemas, so a `$ref` can mean something else in each. */
+const typesByServer = new WeakMap<object, Map<Schema, SchemaTypes>>();
 
 /** Early releases of Fastify 4 have only `routeSchema`. Later releases warn if it is read. */
 export function responseSchemasOf({ request }: FastifyReply): Schema | undefined {
@@ -31,11 +36,12 @@ export function responseSchemasOf({ request }: FastifyReply): Schema | undefined
  * Serializes a reply with its Fastify response schema, which still decides which fields are sent.
  * If the schema makes an ID a number that is too large for JavaScript, the ID is sent as a string.
  */
-export function serializeBySchema(reply: FastifyReply, payload: unknown): unknown {
-  const { schema, compiled, serialize } = serializerOf(reply);
-  const key = compiled ?? NO_SCHEMA;
-  const types = typesBySerializer.get(key) ?? new SchemaTypes(schema, reply.server.getSchemas());
-  typesBySerializer.set(key, types);
+export function serializeBySchema(
+  reply: FastifyReply,
+  { schema, serialize }: Serializer,
+  payload: unknown,
+): unknown {
+  const types = typesOf(schema, reply.server);
   const repair = (json: string): string => JSON.stringify(restoreIds(JSON.parse(json), payload));
 
   // The quick way is to serialize the payload as it is. That is unsafe with a union: a bigint
@@ -55,31 +61,32 @@ export function serializeBySchema(reply: FastifyReply, payload: unknown): unknow
   return ROUNDED.test(json) ? repair(json) : json;
 }
 
+function typesOf(schema: Schema, server: FastifyReply['server']): SchemaTypes {
+  if (!typesByServer.has(server)) typesByServer.set(server, new Map());
+  const known = typesByServer.get(server)!;
+  if (!known.has(schema)) known.set(schema, new SchemaTypes(schema, server.getSchemas()));
+  return known.get(schema)!;
+}
+
 /**
- * Finds the schema and the serializer for the reply's status and content type. `reply.serialize` is
- * not enough: it ignores a schema given by content type, and would send fields that it leaves out.
+ * Finds the schema for the reply's status and content type, if the route has one. `reply.serialize`
+ * would not do, because it cannot use a schema that is given by content type.
  */
-function serializerOf(reply: FastifyReply): {
-  schema: Schema;
-  compiled?: Serialize;
-  serialize: Serialize;
-} {
+export function serializerOf(reply: FastifyReply): Serializer | undefined {
   const code = String(reply.statusCode);
   const status = [code, `${code[0]}xx`, 'default'].find((key) =>
     reply.getSerializationFunction(key),
   );
-  const serialize: Serialize = (payload) => reply.serialize(payload);
-  if (!status) return { schema: NO_SCHEMA, serialize };
+  if (!status) return undefined;
 
   const schemas = Object.entries(responseSchemasOf(reply)!);
   const [, schema] = schemas.find(([key]) => key.toLowerCase() === status)!;
-  const found = reply.getSerializationFunction(status);
-  if (typeof found !== 'object') return { schema, compiled: found, serialize };
+  const compiled = reply.getSerializationFunction(status)!;
+  if (typeof compiled === 'function') return { schema, serialize: compiled };
+
   const mediaType = String(reply.getHeader('content-type')).split(';')[0].trim().toLowerCase();
-  const type = found[mediaType] ? mediaType : '*/*';
-  const compiled = found[type];
-  if (!compiled) return { schema: NO_SCHEMA, serialize };
-  return { schema: schema.content[type].schema, compiled, serialize: compiled };
+  const type = [mediaType, '*/*'].find((key) => compiled[key]);
+  return type ? { schema: schema.content[type].schema, serialize: compiled[type] } : undefined;
 }
 
 /**
