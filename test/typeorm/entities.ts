@@ -177,6 +177,23 @@ export function defineEntities(type: PropertyType, dialect: Dialect) {
     @Column({ default: '' }) label!: string;
   }
 
+  class Room {
+    @Column({ nullable: true }) floor?: number;
+  }
+
+  /** Its key has a time in it, and it has every other kind of value that an insert fills. */
+  @Entity()
+  class Booking {
+    @SnowflakeId({ type }) id: any;
+    @PrimaryColumn({ precision: 3, default: () => (onPostgres ? 'now()' : 'CURRENT_TIMESTAMP(3)') })
+    at!: Date;
+    @Column({ generated: 'uuid' }) token!: string;
+    @Column({ name: 'Code', unique: true, nullable: true }) code?: string;
+    @Column({ default: 1 }) seats!: number;
+    @Column({ nullable: true }) note: string = 'initial';
+    @Column(() => Room) room!: Room;
+  }
+
   @Entity()
   @TableInheritance({ column: { type: 'varchar', name: 'kind' } })
   class Animal extends Key {
@@ -233,6 +250,7 @@ export function defineEntities(type: PropertyType, dialect: Dialect) {
     Profile,
     Shelf,
     Parcel,
+    Booking,
     Animal,
     Dog,
     Cat,

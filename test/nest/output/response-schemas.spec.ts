@@ -171,8 +171,9 @@ const eitherId = (text: object, number: object, fields = {}) => ({
 const when = (condition: object) => ({
   ...object({ kind: {} }),
   if: condition,
-  then: object({ id: orNull(string) }),
-  else: object({ id: orNull(integer) }),
+  // Each also takes any other type, so that a wrong one shows in the reply.
+  then: object({ id: { anyOf: [string, {}] } }),
+  else: object({ id: { anyOf: [integer, {}] } }),
 });
 const row = { id: ID, pin: 1 };
 const sent = { id: TEXT };
@@ -183,7 +184,7 @@ const ofKind = (kind: unknown) => ({ kind, id: 4n });
 const KEYWORDS: [name: string, schema: object, body: unknown, sent: unknown][] = [
   ['oneOf', { oneOf: [needs('id', { id: integer }), needs('id', { id: { type: 'boolean' } })] }, row, sent],
   ['oneOf in a field', object({ id: { oneOf: [integer, { type: 'null' }] } }), small, { id: 4 }],
-  ['oneOf, where a bare bigint would fit the open branch', { oneOf: [object({ id: string }), { ...open, not: object({ id: string }) }] }, row, sent],
+  ['oneOf, where a bare bigint would fit the wrong branch', { oneOf: [object({ id: string }), { ...object({ pin: integer }), not: object({ id: string }) }] }, row, sent],
   ['allOf', orOpen({ allOf: [object({ id: integer }), object({ owner: string })] }), { ...row, owner: ID }, { ...sent, owner: TEXT }],
   ['allOf in a field', idIs({ allOf: [integer] }), row, sent],
   ['patternProperties', orOpen({ type: 'object', patternProperties: { Id$: integer, Key$: string } }), { userId: 4n, userKey: 5n, pin: 1 }, { userId: 4, userKey: '5' }],
@@ -195,7 +196,7 @@ const KEYWORDS: [name: string, schema: object, body: unknown, sent: unknown][] =
   ['a schema that is `true`', idIs(true as never), small, { id: '4' }],
 
   ...['minimum', 'maximum', 'exclusiveMinimum', 'exclusiveMaximum', 'multipleOf'].map((rule): [string, object, unknown, unknown] =>
-    [`${rule} with no type`, idIs({ [rule]: /max/i.test(rule) ? 9 : 2 }), small, { id: 4 }]),
+    [`${rule} with no type`, { anyOf: [object({ id: { [rule]: /max/i.test(rule) ? 2 : 9 }, pin: {} }), object({ id: {} })] }, small, { id: 4 }]),
   ...Object.entries({ pattern: '^a', minLength: 30, maxLength: 0, enum: ['new'], const: 'new' }).map(([rule, value]): [string, object, unknown, unknown] =>
     [`an integer, or a string with ${rule}`, idIs({ anyOf: [{ ...string, [rule]: value }, integer] }), small, { id: 4 }]),
   ['an integer or any string', idIs({ anyOf: [{ ...string, format: 'uuid' }, string, integer] }), small, { id: '4' }],
@@ -205,10 +206,11 @@ const KEYWORDS: [name: string, schema: object, body: unknown, sent: unknown][] =
   ['a branch with any type beside one with a number', { anyOf: [object({ id: integer }), object({ id: {}, pin: {} })] }, small, { id: 4 }],
   ['a string with a rule for numbers', object({ id: { ...string, pattern: '.', allOf: [{ minimum: 0 }] }, n: orNull(integer) }), row, sent],
 
-  ['a reference to an anchor', refTo('#key', { id: { $id: '#key', ...integer } }), row, sent],
-  ["a reference to a shared schema's anchor", idIs({ $ref: 'common#key' }), row, sent],
+  ['a reference to an anchor', refTo('#own', { id: { $id: '#own', ...integer } }), row, sent],
+  ["a reference to a shared schema's anchor", refTo('common#key', { namesake: { $id: '#key', ...string } }), row, sent],
   ['a reference inside a shared schema', orOpen({ $ref: 'common#/definitions/row' }), row, sent],
   ['a reference inside an anchor', { ...orOpen({ $ref: '#/definitions/row' }), definitions: { id: integer, row: { $id: '#row', ...object({ id: { $ref: '#/definitions/id' } }) } } }, row, sent],
+  ['a reference inside a part with an $id', orOpen({ $id: 'part', definitions: { id: integer }, ...object({ id: { $ref: 'part#/definitions/id' }, owner: { $ref: '#/definitions/id' } }) }), { ...row, owner: ID }, { ...sent, owner: TEXT }],
   ['a schema that refers to itself', { definitions: { node: orOpen(object({ id: integer, next: { $ref: '#/definitions/node' } })) }, $ref: '#/definitions/node' }, { ...row, next: row }, { ...sent, next: sent }],
 
   ['branches that both fit, by different types', eitherId({}, {}), row, REFUSED],
@@ -232,6 +234,7 @@ const KEYWORDS: [name: string, schema: object, body: unknown, sent: unknown][] =
 
   ['a number such as 1e+21', idIs(integer), { id: 10n ** 21n }, { id: `1${'0'.repeat(21)}` }],
   ['text that is a large fraction', object({ n: { type: 'number' } }), { n: `${2 ** 60}.5` }, { n: 2 ** 60 }],
+  ['a default beside an ID', object({ id: integer, tags: list(string, { default: ['new'] }) }), row, { ...sent, tags: ['new'] }],
   ['null beside an ID', object({ id: integer, n: { type: 'null' } }), { id: ID, n: null }, { ...sent, n: null }],
   ['bytes beside a union', object({ id: orNull(integer), bytes: string }), { ...row, bytes: BYTES }, { ...sent, bytes: 'ab' }],
   ['an object with toString', object({ id: orNull(integer), code: string }), { ...row, code: new Code() }, { ...sent, code: 'A-1' }],
@@ -282,14 +285,21 @@ describe('the schema of a reply', () => {
     fastify.addHook('onRoute', (route: any) => void (route.serializerCompiler = () => serialize));
 
   it("may have references that only the app's own compiler accepts", async () => {
-    const references = ['hashed#', '#/definitions/a~1b~0c', '#/definitions/a%20b'];
-    const definitions = { 'a/b~c': integer, 'a b': integer };
+    const references = [
+      'hashed#',
+      '#/definitions/a~1b~0c',
+      '#/definitions/a%20b',
+      '#/definitions/1%',
+    ];
+    const definitions = { 'a/b~c': integer, 'a b': integer, '1%': integer };
     // All the routes share one serializer, but each must keep its own schema.
     await using server = await serve(
       references.map(($ref) => [{ 200: refTo($ref, definitions) }, { id: 4n }]),
       compiledTo(JSON.stringify),
     );
-    for (const path of ['/0', '/1', '/2']) expect((await server.get(path)).text).toBe('{"id":4}');
+    for (const index of references.keys()) {
+      expect((await server.get(`/${index}`)).text).toBe('{"id":4}');
+    }
   });
 
   it("may be Zod's, with the app's own compiler", async () => {
@@ -307,10 +317,41 @@ describe('the schema of a reply', () => {
     const toBytes = ({ id }: any) => Buffer.from(`${typeof id}:${id}`);
     const routes: [object, unknown][] = [
       [withId(integer), row],
-      [{ 200: idIs({ $ref: 'unknown#/id' }) }, row],
+      [{ 200: idIs({ $ref: 'unknown#key' }) }, row],
     ];
     await using server = await serve(routes, compiledTo(toBytes));
     for (const path of ['/0', '/1']) expect((await server.get(path)).text).toBe(`bigint:${TEXT}`);
+  });
+
+  it("leaves bytes as they are for the app's own serializer", async () => {
+    await using server = await serve(
+      [[{ 200: idIs(integer) }, { ...row, bytes: BYTES }]],
+      compiledTo(({ bytes }) => String(bytes === BYTES)),
+    );
+    expect((await server.get('/0')).text).toBe('true');
+  });
+
+  it('quotes a bare ID that a hook returns', async () => {
+    await using server = await serve([[{ 200: integer }, row]], (fastify) =>
+      fastify.addHook('preSerialization', async () => ID),
+    );
+    expect((await server.get('/0')).text).toBe(`"${TEXT}"`);
+  });
+
+  const typeOfId = ({ id }: any) => `"${typeof id}"`;
+  it.each<[string, (fastify: any) => unknown]>([
+    ['app', (fastify) => fastify.setReplySerializer(typeOfId)],
+    [
+      'reply',
+      (fastify) =>
+        fastify.addHook(
+          'preHandler',
+          async (_: unknown, reply: any) => void reply.serializer(typeOfId),
+        ),
+    ],
+  ])("gives way to the %s's own serializer, which gets strings", async (_, configure) => {
+    await using server = await serve([[withId(integer), row]], configure);
+    expect((await server.get('/0')).text).toBe('"string"');
   });
 
   it('does not replace the body of an error that comes later', async () => {

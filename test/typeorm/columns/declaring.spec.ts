@@ -149,7 +149,7 @@ describe('the type of a property', () => {
       @SnowflakeId() id!: number;
     }
     const db = await open([Narrow], layouts.twitter);
-    await expect(db.insert(Narrow, {})).rejects.toThrow(/Narrow\.id is a number.*`type` option/);
+    await expect(db.insert(Narrow, {})).rejects.toThrow(/Narrow\.id is a number.*of this layout/);
     expect(await db.count(Narrow)).toBe(0);
   });
 
@@ -241,6 +241,13 @@ function describeSafe53(database: () => Promise<object>) {
     const rows: Partial<Item>[] = [{ code: 'a' }, { code: 'b' }];
     await db.createQueryBuilder().insert().into(Item).values(rows).orIgnore().execute();
     expect(rows.map(({ id }) => id)).toEqual([undefined, (await stored())[1]]);
+  });
+
+  it('clears the ID of a row that the database refused', async () => {
+    await db.save(Item, { code: 'a' });
+    const row: Partial<Item> = { code: 'a' };
+    await expect(db.insert(Item, row)).rejects.toThrow(/UNIQUE|Duplicate/);
+    expect(row.id).toBeUndefined();
   });
 
   it("searches by time on the generator's layout", async () => {

@@ -1,4 +1,5 @@
 import { expect } from '@jest/globals';
+import { InsertQueryBuilder } from 'typeorm';
 import { BIG, type Cases, type Context } from './case.js';
 
 const insertInto = ({ db, Person }: Context, rows: any[]) =>
@@ -7,7 +8,22 @@ const idsByEmail = ({ stored }: Context) => stored('SELECT id FROM person ORDER 
 const idsOf = (rows: any[]) => rows.map(({ id }) => id);
 const SKIP_UNCHANGED = { skipUpdateIfNoValuesChanged: true };
 
+/** Only TypeORM 0.3 has onConflict(). */
+const withOnConflict: Cases = {
+  async '[postgres] onConflict gives the ID of the row, unless it may skip some'(c) {
+    await c.db.insert(c.Person, { email: 'a' });
+    const rows = [{ email: 'a' }, { email: 'b' }];
+    const update = '(email) DO UPDATE SET name = excluded.name';
+    const upsert = (sql: string) => (insertInto(c, rows) as any).onConflict(sql).execute();
+    await expect(upsert(`${update} WHERE false`)).rejects.toMatchObject({ code: 'UNSUPPORTED' });
+    await upsert(update);
+    expect(idsOf(rows)).toEqual(await idsByEmail(c));
+  },
+};
+
 export const conflicts: Cases = {
+  ...('onConflict' in InsertQueryBuilder.prototype && withOnConflict),
+
   async 'upsert gives the entity the ID of the row that it updated, every time'(c) {
     const { id } = await c.db.save(c.Person, { email: 'a' });
     const person = c.db.create(c.Person, { email: 'a', name: 'Ada' });
@@ -63,7 +79,7 @@ export const conflicts: Cases = {
   },
 
   async '[postgres] upsert on a partial index over a column with a default'({ db, Stock, stored }) {
-    await db.insert(Stock, [{ sku: 'a' }, { sku: 'b' }, { sku: 'b', active: false }]);
+    await db.insert(Stock, [{ sku: 'a' }, { sku: 'b' }, { sku: 'a', active: false }]);
     await db.insert(Stock, { sku: 'b', region: 'us' });
     const rows = [
       { sku: 'a', count: 0 },
@@ -90,9 +106,29 @@ export const conflicts: Cases = {
     expect(raw).toMatchObject([{ loud: 'CHANGED' }]);
   },
 
-  async '[postgres] orUpdate that may skip rows on an unknown constraint is refused'(c) {
-    const upsert = insertInto(c, [{}, {}]).orUpdate(['name'], 'unlisted', SKIP_UNCHANGED);
-    await expect(upsert.execute()).rejects.toMatchObject({ code: 'UNSUPPORTED' });
+  async '[postgres] orUpdate on an unknown constraint is refused only if it may skip one of several rows'(
+    c,
+  ) {
+    await c.db.query('ALTER TABLE person ADD CONSTRAINT unlisted UNIQUE (name)');
+    try {
+      const upsert = (rows: any[], options?: object) =>
+        insertInto(c, rows).orUpdate(['email'], 'unlisted', options).execute();
+      const refusal = { code: 'UNSUPPORTED' };
+      await expect(upsert([{}, {}], SKIP_UNCHANGED)).rejects.toMatchObject(refusal);
+      // Older releases of TypeORM ignore this option.
+      if (
+        String(Reflect.get(InsertQueryBuilder.prototype, 'orUpdate')).includes('overwriteCondition')
+      ) {
+        const condition = { overwriteCondition: { where: 'false' } };
+        await expect(upsert([{}, {}], condition)).rejects.toMatchObject(refusal);
+      }
+      const rows = ['a', 'b', 'c'].map((name) => ({ name, email: name }));
+      await upsert(rows.slice(0, 2));
+      await upsert(rows.slice(2), SKIP_UNCHANGED);
+      expect(idsOf(rows)).toEqual(await idsByEmail(c));
+    } finally {
+      await c.db.query('ALTER TABLE person DROP CONSTRAINT unlisted');
+    }
   },
 
   async 'orUpdate that overwrites only the key'(c) {
@@ -118,6 +154,7 @@ export const conflicts: Cases = {
       expect(rows[0]).toEqual({ email: 'a', name: 'skipped' });
       expect(rows[1]).toMatchObject({ id, name: 'new' });
       expect(result.identifiers).toEqual([undefined, { id }]);
+      expect(idsOf(result.generatedMaps)).toEqual([undefined, id]);
       expect(result.raw.affectedRows ?? result.raw.length).toBe(1);
     }
   },
@@ -148,6 +185,7 @@ export const conflicts: Cases = {
       await write(rows);
       expect(rows[0]).toEqual({ region: 'us', id, sku: 'a', count: 1 });
       expect(rows.map(({ count }) => count)).toEqual([1, 2, 3]);
+      expect(rows[1]).toMatchObject({ region: 'eu', id });
     }
   },
 
@@ -186,6 +224,7 @@ export const conflicts: Cases = {
     const rows = ['a', 'b', 'c'].map((email) => ({ email, name: email }));
     await c.db.upsert(c.Person, rows, ['email']);
     expect(rows.map(({ name }) => name)).toEqual(['a', 'b', 'c']);
+    expect(rows.map((row) => 'createdAt' in row)).toEqual([true, true, true]);
     expect(idsOf(rows)).toEqual(await idsByEmail(c));
   },
 
@@ -196,5 +235,61 @@ export const conflicts: Cases = {
     expect(again.publicId).toBe(publicId);
     await c.db.upsert(c.Ticket, { code: 'a', publicId: c.own(BIG) }, ['code']);
     expect(await c.stored('SELECT "publicId" FROM ticket')).toEqual([c.own(BIG)]);
+  },
+
+  async 'upsert finds a row by a value that is given as SQL'(c) {
+    const { id } = await c.db.save(c.Person, { email: 'a' });
+    const rows: any[] = [{ email: () => "'a'" }, { email: 'b' }];
+    await insertInto(c, rows).orUpdate(['name'], ['email'], SKIP_UNCHANGED).execute();
+    expect(rows[0].id).toBe(id);
+  },
+
+  async '[mysql] upsert gives the whole key of the row that it updated'(c) {
+    const { id, at, token } = await c.db.save(c.Booking, { at: new Date(1e12), code: 'a' });
+    const row = { at: new Date(2e12), code: 'a', seats: 2 };
+    const insert = c.db.createQueryBuilder().insert().into(c.Booking).values(row);
+    await insert.orUpdate(['seats']).execute();
+    expect(row).toMatchObject({ id, token, at });
+  },
+
+  async 'orIgnore keeps a supplied ID that several rows have as part of their key'(c) {
+    const id = c.own(BIG);
+    const rows = () => ['uk', 'us'].map((region) => ({ region, id, sku: 'a' }));
+    await c.db.insert(c.Stock, rows());
+    const again = rows();
+    await c.db.createQueryBuilder().insert().into(c.Stock).values(again).orIgnore().execute();
+    expect(again).toMatchObject(rows());
+  },
+
+  async '[postgres, mariadb] orIgnore gives a row to its entity, though SQL made some of its values'(
+    c,
+  ) {
+    const id = c.own(BIG);
+    await c.db.insert(c.Stock, [
+      { region: 'us', id, sku: 'a' },
+      { id: c.own('5'), sku: 'z' },
+    ]);
+    const batches: any[][] = [
+      [
+        { region: 'us', id, sku: 'a' },
+        { region: 'uk', id, sku: () => "'b'" },
+      ],
+      [
+        { id: c.own('5'), sku: 'z' },
+        { region: () => "'fr'", id, sku: 'c' },
+      ],
+    ];
+    for (const rows of batches) {
+      await c.db.createQueryBuilder().insert().into(c.Stock).values(rows).orIgnore().execute();
+      expect(rows.map(({ count }) => count)).toEqual([undefined, 0]);
+    }
+  },
+
+  async '[postgres, mariadb] orIgnore returns the columns that were asked for'(c) {
+    const { raw } = await insertInto(c, [{ email: 'a' }])
+      .orIgnore()
+      .returning(['email'])
+      .execute();
+    expect(raw).toMatchObject([{ email: 'a' }]);
   },
 };

@@ -1,9 +1,10 @@
 import { expect } from '@jest/globals';
 import { useGenerator } from 'nestjs-snowflake-id/typeorm';
 import { DataSource, type EntitySubscriberInterface } from 'typeorm';
+import { snowflakeEntities } from '../../../libs/snowflake/src/typeorm/columns/id-columns.js';
 import { eventually } from '../../support/processes.js';
 import { startProxy } from '../../support/proxy.js';
-import type { Cases, Context } from './case.js';
+import { BIG, type Cases, type Context } from './case.js';
 
 type Write = (c: Context, row: any) => Promise<unknown>;
 
@@ -64,6 +65,8 @@ export const failures: Cases = {
       await expect(write()).rejects.toThrow(/duplicate key|Duplicate entry/);
       expect(row.id).toBeUndefined();
     }
+    const [{ unstored }] = snowflakeEntities.get(db.connection.getMetadata(Person))!.generated;
+    expect(unstored.size).toBe(0);
     await db.save(Person, Object.assign(row, { email: 'free' }));
     expect(await stored(`SELECT id FROM person WHERE email = 'free'`)).toEqual([row.id]);
   },
@@ -113,5 +116,28 @@ export const failures: Cases = {
       await remote.destroy();
       await proxy.stop();
     }
+  },
+
+  async 'a failed insert leaves the ID that a listener chose'({ db, Person, own }) {
+    await db.insert(Person, { email: 'taken' });
+    const person = db.create(Person, { email: 'taken' });
+    person.before = () => void (person.id = own(BIG));
+    await expect(db.insert(Person, person)).rejects.toThrow(/duplicate key|Duplicate entry/);
+    expect(person.id).toBe(own(BIG));
+  },
+
+  async 'with no generator, the error shows the store for this database'(c) {
+    const { url } = c.dataSource.options as { url: string };
+    const bare = await new DataSource({ type: c.dialect, url, entities: [c.Invoice] }).initialize();
+    const failed = bare.manager.insert(c.Invoice, {}).finally(() => bare.destroy());
+    await expect(failed).rejects.toThrow(c.dialect === 'postgres' ? 'postgresStore' : 'mysqlStore');
+  },
+
+  async '[postgres] an entity keeps its ID when the server says that the connection has failed'(c) {
+    await c.db.query(`CREATE OR REPLACE FUNCTION fails() RETURNS text LANGUAGE plpgsql
+      AS 'BEGIN RAISE connection_failure; END'`);
+    const row: any = { name: () => 'fails()' };
+    await expect(c.db.insert(c.Tag, row)).rejects.toMatchObject({ code: '08006' });
+    expect(typeof row.id).toBe(c.type);
   },
 };

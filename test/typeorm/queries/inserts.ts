@@ -61,6 +61,13 @@ const fromSelect: Cases = {
     await from(['id'], BIG);
     expect(await c.stored('SELECT id FROM person')).toEqual([c.own(BIG)]);
   },
+
+  async 'INSERT … SELECT with no list of columns is left to the database'(c) {
+    await c.db.insert(c.Person, { id: c.own(BIG) });
+    const insert = c.db.createQueryBuilder().insert().into(c.Tag);
+    await insert.valuesFromSelect((it) => it.select('p.id, p.name').from(c.Person, 'p')).execute();
+    expect(await c.stored('SELECT tag_id FROM tag')).toEqual([c.own(BIG)]);
+  },
 };
 
 export const inserts: Cases = {
@@ -245,5 +252,59 @@ export const inserts: Cases = {
     await db.insert(Person, []);
     expect(await db.save(Plain, { amount: BIG })).toMatchObject({ amount: BIG });
     expect(generator.status().counters.ids).toBe(before);
+  },
+
+  async 'a builder is the same after it has run'(c) {
+    const query = builder(c, ['email'])
+      .values([{ email: 'a' }, { email: 'b' }])
+      .orUpdate(['id', 'email'], ['email'])
+      .updateEntity(false);
+    const before = query.getSql();
+    await query.execute();
+    // TypeORM itself remembers the columns that it asked RETURNING for.
+    query.expressionMap.extraReturningColumns = [];
+    expect(query.getSql()).toBe(before);
+  },
+
+  async "each entity gets its own row's defaults, and keeps the values that it came with"(c) {
+    const room = { floor: 2 };
+    const rows: any[] = [0, 1].map((ms) => ({
+      id: c.own(BIG),
+      at: new Date(1e12 + ms),
+      note: 'mine',
+      room,
+    }));
+    rows[1].seats = 5;
+    await c.db.insert(c.Booking, rows);
+    expect(await c.db.find(c.Booking, { order: { at: 'ASC' } })).toMatchObject(rows);
+    expect(rows.map(({ seats, token }) => [seats, token.length])).toEqual([
+      [1, 36],
+      [5, 36],
+    ]);
+    // An embedded object with no ID in it needs no copy.
+    expect(rows[1].room).toBe(room);
+  },
+
+  async 'a key is completed by its default, though another row has the same ID'(c) {
+    const id = c.own(BIG);
+    await c.db.insert(c.Stock, { region: 'us', id, sku: 'a' });
+    const row = { id, sku: 'b' };
+    const { identifiers } = await c.db.insert(c.Stock, row);
+    expect(identifiers).toEqual([{ region: 'eu', id }]);
+    expect(row).toMatchObject({ region: 'eu', id });
+  },
+
+  async 'a key is completed by a default that is SQL'({ db, Booking, own }) {
+    const row = { id: own(BIG) };
+    await db.insert(Booking, row);
+    expect(row).toMatchObject({ id: own(BIG), at: expect.any(Date) });
+  },
+
+  async 'rows with no embedded object get one each'({ db, Parcel, stored }) {
+    const rows: any[] = [{}, {}];
+    await db.insert(Parcel, rows);
+    expect(await stored('SELECT "keyId" FROM parcel ORDER BY 1')).toEqual(
+      rows.map(({ key }) => key.id),
+    );
   },
 };

@@ -45,7 +45,10 @@ const cases: Cases = {
   async 'orUpdate with no conflict target gives the ID of the row that it updated'(c) {
     await c.db.insert(c.Account, [{ login: 'c', phone: '3' }, { login: 'a' }]);
     const rows = [{ login: 'A' }, { login: 'b' }, { login: 'x', phone: '3' }];
-    const { identifiers } = await insertInto(c, rows).orUpdate(['visits']).execute();
+    const ignored = { skipUpdateIfNoValuesChanged: true };
+    const { identifiers } = await insertInto(c, rows)
+      .orUpdate(['visits'], undefined, ignored)
+      .execute();
     expect(idsOf(rows)).toEqual(await idsByLogin(c));
     expect(idsOf(identifiers)).toEqual(idsOf(rows));
   },
@@ -83,15 +86,24 @@ const cases: Cases = {
   },
 
   async 'behind a unique key on a prefix, the conflict columns find the row'(c) {
-    await c.db.query('CREATE UNIQUE INDEX by_prefix ON account (login(2))');
+    // A key that is not unique, or has a column that the entity lacks, cannot find the row.
+    await c.db.query(`ALTER TABLE account ADD UNIQUE by_prefix (login(2)),
+      ADD INDEX by_visits (visits), ADD extra int UNIQUE`);
     try {
       const { id } = await c.db.save(c.Account, { login: 'ada', visits: 4 });
       const [named, unnamed]: any[] = [1, 2].map(() => ({ login: 'adam', visits: 4 }));
       await insertInto(c, named).orUpdate(['phone'], ['visits']).execute();
       await insertInto(c, unnamed).orUpdate(['phone']).execute();
       expect([named.id, unnamed.id]).toEqual([id, c.dialect === 'mariadb' ? id : undefined]);
+
+      await c.db.insert(c.Account, { login: 'bob', visits: 4 });
+      const ambiguous: any = { login: 'adam', visits: 4 };
+      await insertInto(c, ambiguous).orUpdate(['phone'], ['visits']).execute();
+      expect(ambiguous.id).toBe(unnamed.id);
     } finally {
-      await c.db.query('DROP INDEX by_prefix ON account');
+      await c.db.query(
+        'ALTER TABLE account DROP INDEX by_prefix, DROP INDEX by_visits, DROP extra',
+      );
     }
   },
 
@@ -215,6 +227,18 @@ const cases: Cases = {
       const { row, error } = await interruptedInsert(c, db, (id) => c.db.query(`KILL ${id}`));
       expect([error.name, typeof row.id]).toEqual(['QueryFailedError', c.type]);
     });
+  },
+
+  async 'an entity keeps its ID when the server says that the connection has ended'(c) {
+    for (const signal of ["'08S01'", "'70100' SET MYSQL_ERRNO = 1927"]) {
+      await c.db.query(
+        `CREATE TRIGGER ends AFTER INSERT ON tag FOR EACH ROW SIGNAL SQLSTATE ${signal}`,
+      );
+      const row: any = {};
+      const error = await c.db.insert(c.Tag, row).catch((error) => error);
+      await c.db.query('DROP TRIGGER ends');
+      expect([error.name, typeof row.id]).toEqual(['QueryFailedError', c.type]);
+    }
   },
 
   async 'an entity keeps its ID when the driver stops waiting, and the row is stored later'(c) {

@@ -33,6 +33,10 @@ class Reading {
   @PrimaryColumn('bigint') id!: string;
   @Column('double precision', { default: 0 }) level!: number;
   @Column('decimal', { precision: 30, scale: 2, default: 0 }) price!: number;
+  @Column('numeric', { precision: 20, default: 0 }) whole!: number;
+  @Column('numeric', { precision: 30, scale: 1, default: 0 }) weight!: number;
+  @Column('float', { default: 0 }) speed!: number;
+  @Column('real', { default: 0 }) heat!: number;
 }
 
 const KINDS = ['select', 'update', 'delete', 'query', 'stream'] as const;
@@ -139,7 +143,10 @@ for (const { program, dialect, name: server, settings } of SERVER_MODES) {
     });
 
     it('takes a large number for a column of fractions, and for no other', async () => {
+      await db.clear(Reading);
       await db.insert(Reading, { id: '1', level: 1e18, price: 1e17 });
+      await db.update(Reading, '1', { weight: 1e17, speed: 1e17, heat: 1e17 });
+      await expect(db.update(Reading, '1', { whole: 1e17 })).rejects.toMatchObject(ROUNDED);
       await db.update(Reading, { level: In([1e18]) }, { level: 2e18 });
       const readings = db.createQueryBuilder(Reading, 'r').where(':low < r.level', { low: 1e18 });
       expect(await readings.getCount()).toBe(1);
@@ -262,6 +269,57 @@ for (const { program, dialect, name: server, settings } of SERVER_MODES) {
           b: B,
         } as any);
         expect(numbers(await named.finally(() => other.destroy()))).toEqual([5, 10]);
+      });
+
+      it.each(['tinyint', 'smallint', 'mediumint', 'int', 'decimal(30,0)'])(
+        'sends bare digits to a %s column too',
+        async (type) => {
+          await db.query(`CREATE TABLE sized (small ${type})`);
+          const logged = jest.spyOn(dataSource.logger, 'logQuery');
+          await db.query('SELECT 1 FROM sized WHERE small = ?', [A]);
+          const [[, values]] = logged.mock.calls as any[];
+          logged.mockRestore();
+          await db.query('DROP TABLE sized');
+          expect(values[0].toSqlString()).toBe(A);
+        },
+      );
+
+      it('keeps a named value as text if one of its places needs text', async () => {
+        const { card } = ROWS[4];
+        const options = { ...dataSource.options, synchronize: false };
+        const other = await new DataSource({
+          ...options,
+          extra: { namedPlaceholders: true },
+        }).initialize();
+        const sql = 'SELECT n FROM item WHERE card = :card AND hits <> :card';
+        const found = other.query(sql, { card } as any).finally(() => other.destroy());
+        expect(numbers(await found)).toEqual(rowsWhere((row) => row.card === card));
+      });
+
+      it('is exact beside a null or a bigint, and after another shape of the same SQL', async () => {
+        const sql = 'SELECT n FROM item WHERE id + 0 NOT BETWEEN ? AND ?';
+        await db.transaction(async (manager) => {
+          await manager.query(sql, [true, A]);
+          for (const id of [A, BigInt(A)]) {
+            expect(numbers(await manager.query(sql, [id, null]))).toEqual([0, 1, 2, 3, 4]);
+          }
+        });
+      });
+
+      it.each([
+        ['a lock wait that timed out', { errno: 1205, sqlState: 'HY000' }],
+        ['a deadlock', { errno: 1213, sqlState: '40001' }],
+        ['a cancellation', { errno: 1317, sqlState: '70100' }],
+        ['a broken connection', {}],
+      ])('does not send the statement if the question meets %s', async (fault, fields) => {
+        await db.transaction(async (manager) => {
+          const connection = await manager.queryRunner!.connect();
+          const error = Object.assign(new Error(fault), fields);
+          const prepare = jest.spyOn(connection, 'prepare');
+          prepare.mockImplementation((_, reply: any) => reply(error));
+          const found = manager.query(`${FIND} /* ${fault} */`, [A]);
+          await expect(found.finally(() => prepare.mockRestore())).rejects.toThrow(fault);
+        });
       });
 
       it('sends what cannot be prepared as it is, and logs the values that the app gave', async () => {

@@ -61,6 +61,25 @@ describeEachMysql('an ID column that is too narrow, with no strict mode', (progr
     expect(await db.manager.find(Old)).toEqual([{ id: '1', noteId: '4294967295' }]);
   });
 
+  it('counts the sign, and ignores the case of a name', async () => {
+    await db.query('ALTER TABLE old CHANGE note_id NOTE_ID int');
+    await refuses(db.manager.insert(Old, { noteId: String(2 ** 31) }), 'old.note_id');
+  });
+
+  it('leaves a missing table or column for the server to report', async () => {
+    await db.query('DROP TABLE note');
+    await expect(db.manager.insert(Note, {})).rejects.toThrow("note' doesn't exist");
+    await db.query('ALTER TABLE old DROP note_id');
+    await expect(db.manager.insert(Old, { noteId: ID })).rejects.toThrow('Unknown column');
+  });
+
+  it('needs no connection but the one that the insert has, and gives back any that it takes', async () => {
+    const single = await new DataSource({ ...db.options, poolSize: 1 }).initialize();
+    await refuses(single.manager.insert(Old, { noteId: ID }), 'old.note_id');
+    await refuses(single.manager.save(Old, { noteId: ID }), 'old.note_id');
+    await single.destroy();
+  });
+
   it.each(['decimal(18,0)', 'decimal(20,2)', 'double', 'varchar(16)'])(
     'refuses a %s too',
     async (type) => {

@@ -35,8 +35,8 @@ export function convertExpressResponses(
 }
 
 /**
- * Converts the body, unless the app has a replacer of its own. That replacer must see the handler's
- * values, so it is extended to convert the bigints that it returns.
+ * Converts the body, unless the app has a replacer of its own. That replacer must see the original
+ * values, so the body is left alone, and the replacer is extended to convert any bigint it returns.
  */
 function prepare(body: unknown, { settings }: ExpressApp): unknown {
   const replacer = settings['json replacer'] as Replacer | undefined;

@@ -17,11 +17,11 @@ export interface FastifyApp {
 
 /**
  * The conversion must come after all of the app's hooks, which may hide a field or add a bigint. So
- * on a route's first reply, it is put at the end of that route's hooks.
+ * on a route's first reply, the converting hook is added to the end of that route's hooks.
  */
 export function convertFastifyReplies(app: FastifyApp, wanted: (reply: object) => boolean): void {
   // Fastify has no public way to run after a route's hooks, or to ask if the app set a serializer.
-  // The fields are looked up on samples, so that a Fastify without them fails at start-up.
+  // So private fields are read. They are looked up now, so that a missing one fails at start-up.
   const routeOf = privateField<Route>(sampleOf(app, 'fastify.Request'), 'fastify.context');
   const replySerializer = privateField(sampleOf(app, 'fastify.Reply'), 'fastify.reply.serializer');
   const routeSerializer = privateField(app, 'fastify.replySerializerDefault');

@@ -44,8 +44,8 @@ export function serializeBySchema(
   const types = typesOf(schema, reply.server);
   const repair = (json: string): string => JSON.stringify(restoreIds(JSON.parse(json), payload));
 
-  // The quick way is to serialize the payload as it is. That is unsafe with a union: a bigint
-  // matches no branch that gives it a type, so a later branch would decide which fields are sent.
+  // The quick way is to serialize the payload as it is. That is unsafe with a union. A bigint is
+  // neither a string nor a number, so its branch would be passed over for one that may send more.
   if (!types.branches) {
     try {
       const json = serialize(payload);
@@ -133,7 +133,7 @@ function restoreIds(sent: unknown, original: unknown): unknown {
   return sent;
 }
 
-/** What JSON shows of a value. */
+/** The value that `JSON.stringify` would write, which is the result of `toJSON` if there is one. */
 function shown(value: unknown): unknown {
   return isObject(value) && typeof value.toJSON === 'function' ? value.toJSON() : value;
 }

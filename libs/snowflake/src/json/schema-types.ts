@@ -11,7 +11,7 @@ const STRING_RULES = ['pattern', 'format', 'minLength', 'maxLength', 'enum', 'co
 export class SchemaTypes {
   /** Whether the schema has `anyOf`, `oneOf` or `if`, so that a value's type can decide a branch. */
   branches = false;
-  /** For each part that has a `$ref`, the schema that it refers to. */
+  /** For each part of the schema that has a `$ref`, the schema that it refers to. */
   private readonly targets = new Map<Schema, Schema | undefined>();
 
   constructor(schema: Schema, shared: Record<string, Schema>) {
@@ -65,7 +65,7 @@ export class SchemaTypes {
     for (const part of parts) {
       const next = [this.targets.get(part), ...(part.allOf ?? [])];
       next.push(...[...(part.anyOf ?? []), ...(part.oneOf ?? [])].filter(possible));
-      if (part.if && !possible(part.if)) next.push(part.else);
+      if (!possible(part.if)) next.push(part.else);
       else if (part.if) next.push(part.if, part.then, !testsOnlyTags(part.if) && part.else);
       for (const schema of next.filter(isObject)) parts.add(schema);
     }
@@ -112,7 +112,10 @@ function childrenOf(schema: Schema, owner: Fields, key: string): unknown[] {
   return declared.some(Boolean) ? declared : [schema.additionalProperties];
 }
 
-/** Gives undefined if either type will do. A string with rules, such as a format, may fit no ID. */
+/**
+ * The type that a bigint needs in order to match, or undefined if either will do. A string with
+ * rules, such as a format, may reject an ID, so a number is preferred to it.
+ */
 function wantedType(parts: Schema[]): 'string' | 'number' | undefined {
   const strings = parts.filter((part) => typesOf(part).includes('string'));
   const takesNumber = parts.flatMap(typesOf).some((type) => /integer|number/.test(type));
@@ -126,7 +129,7 @@ function typesOf(schema: Schema): string[] {
   return valuesOf(schema)?.map((value) => typeof value) ?? [];
 }
 
-/** Whether `rulesOut` can decide this `if` by itself. If so, `then` and `else` never both apply. */
+/** Whether `rulesOut` alone decides this `if`. When it does not, either `then` or `else` may apply. */
 function testsOnlyTags(condition: Schema): boolean {
   return (
     Object.keys(condition).every((rule) => ['type', 'required', 'properties'].includes(rule)) &&

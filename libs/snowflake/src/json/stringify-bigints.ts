@@ -24,7 +24,7 @@ export function stringifyBigints(value: unknown): unknown {
   }
 }
 
-/** A value with no bigint may be as deep as `JSON.stringify` allows. */
+/** A value with no bigint needs no conversion, so it may be deeper than `MAX_DEPTH`. */
 function isJsonAlready(value: unknown): boolean {
   try {
     return Boolean(JSON.stringify(value));
@@ -73,7 +73,7 @@ function convertShown(value: object, shown: unknown, path: Path): unknown {
   if (Array.isArray(shown)) return copyItems(shown, path) ?? value;
   const copy = copyFields(shown as Fields, path);
   if (!copy) return value;
-  // JSON.stringify calls only one toJSON for each value, and that one has been called.
+  // JSON.stringify calls only one toJSON for each value, so it would ignore this second one.
   if (typeof copy.toJSON === 'function') delete copy.toJSON;
   if (Object.hasOwn(copy, 'constructor')) return copy;
   // A serializer finds the class by `constructor`. The copy does not get the class's prototype,

@@ -23,7 +23,7 @@ export function emptyCells(
       empty.push({ id, entity });
       continue;
     }
-    // An ID in `unstored` was made by the `save()` that this insert is part of.
+    // An ID in `unstored` is not the user's. The `save()` that runs this insert made it.
     const supplied = value !== null && typeof value !== 'function' && !id.unstored.has(value);
     // Opaque text is checked when it is decrypted.
     if (supplied && !isOpaque(id.type)) {
@@ -56,7 +56,7 @@ export async function assignIds(
     if (unserved) throw noGenerator(unserved.id.owner, dataSource);
     ids = await selectNextIds(dataSource, cells.length, queryRunner);
   }
-  // A batch of opaque IDs is encrypted in one call. Nearly always, all its cells are of one kind.
+  // A batch of opaque IDs is encrypted in one call. A cell of another kind is rare, and done alone.
   const kind = cells[0].id.type;
   const texts = isOpaque(kind) ? kind.encodeAll(ids) : undefined;
   return cells.map(({ id, entity }, index) => {

@@ -68,8 +68,7 @@ async function insertRows(
   const cells: Cell[] = [];
   for (const entity of entities) emptyCells(table, entity, cells);
   const uncertain = conflict !== undefined || entities.some((entity) => hasSqlId(table, entity));
-  const assigned =
-    cells.length > 0 ? await assignIds(table.dataSource, cells, builder.queryRunner) : [];
+  const assigned = await assignIds(table.dataSource, cells, builder.queryRunner);
   const tieBreakers = conflict && entities.length > 1 ? tieBreakersOf(table, entities) : [];
   const insertion = { table, entities, assigned, conflict, uncertain, tieBreakers };
 
@@ -78,7 +77,7 @@ async function insertRows(
   try {
     await checkColumnsHold(table, entities, builder.queryRunner);
     const result = await execute.call(builder);
-    // With `reload: false`, TypeORM skips `aroundEntityUpdate`, which would have marked them.
+    // With `reload: false`, TypeORM skips `aroundEntityUpdate`, which marks the rows as stored.
     if (!query.updateEntity) markStored(table, entities);
     listIds(result, insertion);
     return result;
@@ -119,7 +118,7 @@ export function aroundEntityUpdate(update: Update): Update {
   };
 }
 
-/** On MySQL, an insert whose ID the database counts needs reading back too, though it took none. */
+/** On MySQL, an AUTO_INCREMENT ID must be read back too, though the insert got no Snowflake ID. */
 function countedInsertion(
   { expressionMap }: Updator,
   entities: ObjectLiteral[],

@@ -8,10 +8,10 @@ export function defaultsToNextId({ column }: Pick<IdColumn, 'column'>): boolean 
 }
 
 /**
- * Takes IDs ahead of the insert. If that were left to the column's default, an entity whose row is
- * skipped could be given the ID of another row.
+ * Takes IDs from `next_id()` before the insert. If the column's default made them, an entity whose
+ * row is skipped could be given the ID of another row.
  *
- * It uses the insert's own connection, since the pool may have no other.
+ * The query uses the insert's own connection, since the pool may have no other.
  */
 export async function selectNextIds(
   dataSource: DataSource,

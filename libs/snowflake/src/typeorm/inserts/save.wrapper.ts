@@ -16,7 +16,7 @@ interface Executor {
   queryRunner: QueryRunner;
   allSubjects: Subject[];
   insertSubjects: Subject[];
-  /** Not TypeORM's: `aroundPlan` adds it. A WeakSet in its place would slow every `save()` down. */
+  /** `aroundPlan` adds this field. Keeping the flag in a WeakSet would slow every `save()` down. */
   plannedOutsideTransaction?: boolean;
 }
 
@@ -35,8 +35,8 @@ export function aroundPlan(plan: Plan): Plan {
 }
 
 /**
- * Assigns the IDs of a `save()`. By now it has decided which rows to insert, so it will not SELECT
- * to see whether a new ID exists. It has not called the listeners yet, so they see the ID.
+ * Assigns the IDs of a `save()`. TypeORM has already decided which rows to insert, so it will not
+ * SELECT to see whether a new ID exists. It has not called the listeners yet, so they see the ID.
  */
 export function aroundSave(execute: Execute): Execute {
   return function () {
@@ -113,7 +113,7 @@ function recordChange(subject: Subject, { id: { column }, entity }: Cell): void 
 
 /**
  * Sorts the new nodes of a tree so that parents come before their children. TypeORM assumes that a
- * parent with an ID is stored already, and would build the child's path on a missing one.
+ * parent with an ID is stored already, and would build the child's path before the parent has a path.
  */
 function putParentsFirst(executor: Executor): void {
   const byEntity = new Map(executor.insertSubjects.map((subject) => [subject.entity, subject]));
@@ -122,7 +122,7 @@ function putParentsFirst(executor: Executor): void {
   function depthOf(subject: Subject): number {
     if (!subject.entity || !subject.metadata.treeParentRelation) return 0;
     if (!depths.has(subject)) {
-      depths.set(subject, 0); // Ends a cycle.
+      depths.set(subject, 0); // Stops the recursion if the parents form a cycle.
       const parentEntity = subject.metadata.treeParentRelation.getEntityValue(subject.entity);
       const parent = parentEntity ? byEntity.get(parentEntity) : subject.parentSubject;
       if (parent) depths.set(subject, depthOf(parent) + 1);

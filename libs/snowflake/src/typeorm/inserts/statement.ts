@@ -31,11 +31,7 @@ export function adaptStatement(builder: Builder, insertion: Insertion): () => vo
   if (uncertain && table.canReturn) query.returning = withKeys(returning || [], insertion);
   if (entities.length > 1) writeIdsAsDigits(builder, insertion);
   return () => {
-    query.valuesSet = valuesSet;
-    query.insertColumns = insertColumns;
-    query.onUpdate = onUpdate;
-    query.returning = returning;
-    query.updateEntity = updateEntity;
+    Object.assign(query, { valuesSet, insertColumns, onUpdate, returning, updateEntity });
     if (onUpdate) Reflect.deleteProperty(builder, 'createInsertExpression');
   };
 }
@@ -110,14 +106,11 @@ function withKeys(
  */
 function writeIdsAsDigits(builder: Builder, { table, entities }: Insertion): void {
   const original = Object.getPrototypeOf(builder) as Builder;
-  // The SQL shows in logs and errors, so an opaque ID goes into it only if there is no other way.
+  // The SQL shows in logs and errors, so opaque IDs stay parameters unless there are too many.
   const needsRoom = entities.length * table.metadata.columns.length > MOST_PARAMETERS;
-  const written = table.generated.filter(({ type }) => needsRoom || !isOpaque(type));
-  const readers = written.map(({ column, type }) => ({
-    column,
-    type,
-    read: Reflect.get(column, 'getEntityValue'),
-  }));
+  const readers = table.generated
+    .filter(({ type }) => needsRoom || !isOpaque(type))
+    .map(({ column, type }) => ({ column, type, read: Reflect.get(column, 'getEntityValue') }));
   builder.createValuesExpression = () => {
     for (const { column, type, read } of readers)
       column.getEntityValue = (row) => asSql(type, read(row));

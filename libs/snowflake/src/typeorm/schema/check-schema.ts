@@ -30,7 +30,7 @@ export async function checkKeysSurvive(
   if (!isPostgres(dataSource) && !isMysql(dataSource)) return;
   const losses: string[] = [];
   for (const existing of tables) {
-    // A new column of zeros is left to the migration's author, who can add a step that fills it.
+    // A migration may add a column of zeros, because its author can add a step that fills it.
     const found = [...droppedKeys(existing), ...(writesMigration ? [] : zeroedIds(existing))];
     for (const loss of found) {
       // A migration will run on other databases too, so an empty table here proves nothing.
@@ -50,7 +50,7 @@ export async function checkKeysSurvive(
 
 function droppedKeys(existing: Existing): Loss[] {
   const { entity, table } = existing;
-  // An old primary key that the entity no longer has is renamed to the new one, or dropped for it.
+  // If the entity no longer has the old primary key, TypeORM renames or drops that column.
   const replaced = table.primaryColumns.find(
     ({ name }) => !entity.metadata.findColumnWithDatabaseName(name),
   );

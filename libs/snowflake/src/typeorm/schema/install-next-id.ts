@@ -9,7 +9,7 @@ import { highestWorkerId, type PoolSettings } from '../../lease/settings.js';
 import { nextIdSetUp } from '../../postgres/next-id.js';
 import { findIdSource } from '../start-up/find-generator.js';
 
-/** The catalogue is read directly, since that takes no right on the schema. */
+/** The catalogue is read directly, since that needs no privilege on the schema. */
 const PRESENT = `SELECT proname AS name FROM pg_proc JOIN pg_namespace n ON n.oid = pronamespace
   WHERE (nspname, proname) = ('snowflake_id', 'next_id')
   UNION ALL SELECT tablename FROM pg_tables WHERE (schemaname, tablename) = ('snowflake_id', 'leases')`;
@@ -22,8 +22,8 @@ const ON_RECORD = `SELECT namespace, record::text AS layout, (
   FROM snowflake_id.leases AS layouts WHERE key = '${LAYOUT_KEY}'`;
 
 /**
- * Installs `next_id()` if it is missing. Nobody reads a notice here, so the function gets the
- * highest worker ID or none.
+ * Installs `next_id()` if it is missing. It must get the highest worker ID, or the installation
+ * fails. With another worker ID, the SQL would only print a notice, which nobody would see here.
  */
 export async function installNextId(dataSource: DataSource): Promise<void> {
   const present = (await dataSource.query<{ name: string }[]>(PRESENT)).map(({ name }) => name);

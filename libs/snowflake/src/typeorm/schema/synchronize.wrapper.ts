@@ -16,8 +16,8 @@ interface SchemaBuilder {
 type Synchronize = (this: SchemaBuilder) => Promise<void>;
 
 /**
- * This runs before TypeORM's transaction starts. Inside it, a new lease table would be hidden from
- * a generator that starts meanwhile.
+ * Installs `next_id()` before TypeORM starts its transaction. A lease table that was created inside
+ * the transaction would be hidden from a generator that starts meanwhile.
  */
 export function aroundBuild(build: Synchronize): Synchronize {
   return async function () {

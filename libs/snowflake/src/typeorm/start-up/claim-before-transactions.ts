@@ -12,11 +12,12 @@ class LazyClaimSubscriber implements EntitySubscriberInterface {
       const generator = findIdSource(this.dataSource)?.started as Generator | undefined;
       // A user's mock of the generator may lack this method.
       if (!generator?.beforeTransaction) return;
-      // The ping must not queue for a connection behind the transactions that wait for its reply.
+      // Connect first. Otherwise the `SELECT 1` could queue for a connection that is held by
+      // transactions which are waiting for that very query.
       if (generator.status().state === 'idle') await queryRunner.connect();
       await generator.beforeTransaction(() => queryRunner.query('SELECT 1'));
     } catch {
-      // No generator fits, or the database is down. The statement that needs either one says so.
+      // There is no generator, or the database is down. A later statement will report that.
     }
   }
 }

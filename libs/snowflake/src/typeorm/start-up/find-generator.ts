@@ -91,8 +91,8 @@ function ownerOf(dataSource: DataSourceLike): RunningApp | undefined {
 
 /** The app for a DataSource that no running app provides, such as one made with `new`. */
 function appNear(dataSource: DataSourceLike): RunningApp | undefined {
-  // An owner that has closed will refuse. That is better than asking another app, whose IDs could
-  // come from another store or layout.
+  // If the DataSource's own app has closed, that app refuses to make IDs. This is better than
+  // asking another app, whose IDs could come from another store or layout.
   if (owners.has(dataSource)) return owners.get(dataSource);
   const running = [...apps];
   if (running.length <= 1) return running[0];

@@ -51,7 +51,7 @@ export async function findStore(
   return { store: best && storeOf(best.dataSource), confirm };
 }
 
-/** How good a place for the lease this is. At 0 it cannot hold one. */
+/** Postgres ranks above MySQL. Anything else ranks 0, and cannot hold a lease. */
 function rankOf(value: unknown): number {
   if (!isDataSource(value)) return 0;
   return isPostgres(value) ? 2 : Number(isMysql(value));

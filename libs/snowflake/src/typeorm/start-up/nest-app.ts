@@ -18,7 +18,7 @@ import { StartingDataSources } from './starting-data-sources.js';
 
 export type { AppProvider };
 
-/** Options that inject the DataSource never arrive while it is still starting. */
+/** If the module's options inject the DataSource, they cannot arrive while it is still starting. */
 const OPTIONS_WAIT_MS = 10_000;
 
 /** Joins one Nest app to its DataSources. It does not load TypeORM, which the app may not have. */
@@ -45,7 +45,7 @@ export class NestApp implements RunningApp {
     return this.#starting.pending > 0;
   }
 
-  /** Undefined during `synchronize` too, whose transaction must not start a lazy claim. */
+  /** Undefined while a DataSource starts, so that `synchronize` does not trigger a lazy claim. */
   get started(): IdGenerator | undefined {
     return this.connecting ? undefined : this.#started;
   }

@@ -8,7 +8,7 @@ const PATIENCE_MS = 15_000;
  * Gets hold of a provider's DataSource, even while that is still running its migrations.
  *
  * A provider returns its DataSource only after the migrations. But a migration that inserts needs
- * an ID, and so a lease from that very DataSource. So the DataSource is taken from the insert. Its
+ * an ID, and so a lease from that very DataSource. So the insert hands its DataSource over. The
  * name tells which provider it belongs to. If it has no name, it belongs to the one provider that
  * is left when all the others have connected.
  */

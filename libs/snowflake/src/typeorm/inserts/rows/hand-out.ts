@@ -25,9 +25,9 @@ export function tieBreakersOf(table: SnowflakeEntity, entities: ObjectLiteral[])
 
 /**
  * Decides which entity gets each row that RETURNING gave. `found` has the IDs of each entity's row,
- * and several entities may have the same.
+ * and several entities may have the same IDs.
  *
- * Among those, the row goes to the first entity that agrees with it in every tie-breaker. If none
+ * Among such entities, the row goes to the first entity that agrees with it in every tie-breaker. If none
  * does, it goes to the first that agrees in the primary key, or else simply to the first.
  */
 export function handOutRows(

@@ -2,7 +2,7 @@ import type { ObjectLiteral, QueryRunner } from 'typeorm';
 import type { SnowflakeEntity } from '../../columns/id-columns.js';
 import { keyOf } from './hand-out.js';
 
-/** A key is one term of an OR, and SQLite allows 1,000 levels of those. */
+/** Each key adds an OR to the query, and SQLite allows an expression only 1,000 levels deep. */
 const KEYS_PER_QUERY = 500;
 
 /** Reads the columns that the database may have filled, such as a creation date. */
@@ -30,7 +30,7 @@ export async function loadDefaults(
       .select(paths)
       .where(batch.map((entity) => metadata.getEntityIdMap(entity)!))
       .withDeleted()
-      // An instance of the class would bring the initial values of its other properties along.
+      // An instance of the class would have initial values, which would overwrite the entity's.
       .setOption('create-pojo')
       .getMany();
     for (const row of loaded) rows.set(primaryKeyOf(row), row);

@@ -10,8 +10,8 @@ import { searchKeys, searchRows } from './search.js';
  * After an insert, TypeORM copies the nth row into the nth entity. That goes wrong once a row is
  * skipped, updated, or read back in the order of its key. So each entity's row is found here:
  *
- * 1. reply.ts tells which rows the reply identifies by itself.
- * 2. search.ts asks the database for the others, with the query in select.ts.
+ * 1. reply.ts reads the keys that the database's reply to the insert already gives.
+ * 2. search.ts asks the database for the other keys, with the query in select.ts.
  * 3. Each entity gets its row's values: from hand-out.ts, or else from load-defaults.ts.
  */
 
@@ -26,7 +26,7 @@ export async function matchReturnedRows(
   const returned = result.raw as ObjectLiteral[];
   const ids = idsInReply(insertion, returned);
 
-  const wanted = entities.flatMap((entity, index) => (ids[index] ? [] : { entity, index }));
+  const wanted = [...entities.keys()].filter((index) => !ids[index]);
   for (const [index, row] of await searchRows(insertion, wanted, queryRunner)) {
     ids[index] = idsIn(table, row);
   }

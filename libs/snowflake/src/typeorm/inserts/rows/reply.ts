@@ -4,7 +4,7 @@ import { asType, toBigInt } from '../../columns/id-value.js';
 import { type Insertion, newIdsOf, type Updator } from './insertion.js';
 import { idsIn } from './hand-out.js';
 
-/** The IDs of each entity's row, as far as RETURNING shows them. It omits skipped entities. */
+/** The IDs of each entity's row, or undefined where RETURNING does not show them for certain. */
 export function idsInReply(insertion: Insertion, rows: ObjectLiteral[]): (unknown[] | undefined)[] {
   const { table, entities, conflict } = insertion;
   if (rows.length === entities.length) return rows.map((row) => idsIn(table, row));
@@ -21,7 +21,7 @@ export function idsInReply(insertion: Insertion, rows: ObjectLiteral[]): (unknow
 
 /**
  * The keys that are known with no query: those counted from `insertId`, and TypeORM's own UUIDs.
- * It is undefined if the database must be asked.
+ * The result is undefined if the database must be asked.
  */
 export function keysInReply(
   { queryRunner: { manager }, expressionMap }: Updator,
@@ -59,10 +59,10 @@ export function countedId({ columns }: SnowflakeEntity): IdColumn | undefined {
 
 /**
  * Works out the values of an ID column with AUTO_INCREMENT from MySQL's reply to an insert, and
- * gives them as RETURNING would. It is undefined for any other table or reply.
+ * gives them as RETURNING would. The result is undefined for any other table or reply.
  *
  * TypeORM adds each entity's position to `insertId`. That overwrites supplied IDs, and a large
- * `insertId` is text, so the sum would only gain a digit.
+ * `insertId` is text, so adding to it would only append a digit.
  */
 function countedRows(
   table: SnowflakeEntity,
@@ -76,7 +76,7 @@ function countedRows(
   let next = asType('bigint', insertId, owner) as bigint;
   return entities.map((entity) => {
     const given = toBigInt(type, column.getEntityValue(entity), owner);
-    // With one row, `insertId` is its key even if an upsert has updated another row than was named.
+    // With one entity, `insertId` is always the key of the row that was written.
     const value = entities.length > 1 && given ? given : next;
     if (value >= next) next = value + 1n;
     return { [column.databaseName]: value };

@@ -2,7 +2,7 @@ import type { ObjectLiteral, QueryRunner } from 'typeorm';
 import type { ColumnMetadata, SnowflakeEntity } from '../../columns/id-columns.js';
 import { isMysql, quotedTable } from '../../dialect.js';
 import { type Insertion, newIdsOf } from './insertion.js';
-import { keyColumnsOf, selectRows, type Search } from './select.js';
+import { keyColumnsOf, selectRows, type SearchOptions } from './select.js';
 
 /** A line of MySQL's `SHOW INDEX`. */
 interface IndexPart {
@@ -11,35 +11,31 @@ interface IndexPart {
   Non_unique: number | string;
 }
 
-type Wanted = Pick<Search, 'index' | 'entity'>;
-
 /**
- * Asks the database for the rows of the wanted entities, after an insert that may have updated or
- * skipped some. The result has the keys of each row that was found, by the entity's index.
+ * Asks the database for the rows of an insert that may have updated or skipped some. `wanted` has
+ * the positions of the entities to look for. The result has each row's keys, by that position.
  */
 export async function searchRows(
   insertion: Insertion,
-  wanted: Wanted[],
+  wanted: number[],
   queryRunner: QueryRunner,
 ): Promise<Map<number, ObjectLiteral>> {
-  const { table, conflict } = insertion;
+  const { table, entities, conflict } = insertion;
   const newIds = newIdsOf(insertion);
   const idColumns = table.generated.map(({ column }) => column);
   const found = new Map<number, ObjectLiteral>();
-  const missing = (): Wanted[] => wanted.filter(({ index }) => !found.has(index));
 
+  /** Looks for the rows that are still missing. An entity that gives no columns is passed over. */
   async function searchBy(
     columnsOf: (entity: ObjectLiteral) => ColumnMetadata[],
-    { indexPredicate, latest }: { indexPredicate?: string; latest?: boolean } = {},
+    options: SearchOptions = {},
   ): Promise<void> {
-    const searches = missing().map((it) => ({
-      ...it,
-      columns: columnsOf(it.entity),
-      indexPredicate,
-    }));
-    for (const [index, rows] of await selectRows(table, searches, queryRunner, { latest })) {
-      // If several rows fit, no ID is better than a guess.
-      if (rows.length === 1) found.set(index, rows[0]);
+    const searches = wanted
+      .filter((index) => !found.has(index))
+      .map((index) => ({ index, entity: entities[index], columns: columnsOf(entities[index]) }))
+      .filter(({ columns }) => columns.length > 0);
+    for (const [index, row] of await selectRows(table, searches, queryRunner, options)) {
+      if (row) found.set(index, row);
     }
   }
 
@@ -47,34 +43,34 @@ export async function searchRows(
   if (!table.canReturn) {
     await searchBy((entity) => idColumns.filter((it) => newIds.has(it.getEntityValue(entity))));
   }
-  if (conflict?.updates && isMysql(table.dataSource) && missing().length > 0) {
+  if (conflict?.updates && isMysql(table.dataSource) && found.size < wanted.length) {
     // MySQL ignores the conflict target. It updates the row that collides on the first unique key.
     for (const key of await uniqueKeysOf(table, queryRunner)) {
       await searchBy((entity) => ifComplete(key, entity), { latest: true });
     }
   }
   if (conflict) await searchBy((entity) => ifComplete(conflict.columns, entity), conflict);
+  // The last resort is an ID that the user supplied, with the rest of the primary key.
   await searchBy((entity) => {
     const supplied = idColumns.filter(
       (column) => hasValue(column, entity) && !newIds.has(column.getEntityValue(entity)),
     );
     const restOfKey = table.metadata.primaryColumns.filter(
-      (column) => !idColumns.includes(column) && column.getEntityValue(entity) != null,
+      (column) => !idColumns.includes(column) && isKnown(column, entity),
     );
     return supplied.length > 0 ? [...supplied, ...restOfKey] : [];
   });
   return found;
 }
 
-/** Searches for every entity, and gives its keys as properties. With no row, it gets `undefined`. */
+/** Gives the keys of each entity's row as properties, or undefined if the entity has no row. */
 export async function searchKeys(
   insertion: Insertion,
   queryRunner: QueryRunner,
 ): Promise<(ObjectLiteral | undefined)[]> {
   const { table, entities } = insertion;
   const { driver } = table.dataSource;
-  const wanted = entities.map((entity, index) => ({ entity, index }));
-  const rows = await searchRows(insertion, wanted, queryRunner);
+  const rows = await searchRows(insertion, [...entities.keys()], queryRunner);
   const columns = keyColumnsOf(table);
   return entities.map((_, index) => {
     const row = rows.get(index);
@@ -94,6 +90,12 @@ function ifComplete(key: ColumnMetadata[], entity: ObjectLiteral): ColumnMetadat
 function hasValue(column: ColumnMetadata, entity: ObjectLiteral): boolean {
   const value: unknown = column.getEntityValue(entity);
   return (value === undefined ? (column.default ?? null) : value) !== null;
+}
+
+/** A default that is SQL, such as the present time, may give another value in a search. */
+function isKnown(column: ColumnMetadata, entity: ObjectLiteral): boolean {
+  const isComputed = typeof column.default === 'function' && column.getEntityValue(entity) == null;
+  return !isComputed && hasValue(column, entity);
 }
 
 /**

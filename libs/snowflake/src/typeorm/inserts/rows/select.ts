@@ -7,9 +7,15 @@ export interface Search {
   /** The entity's position in the insert. */
   index: number;
   entity: ObjectLiteral;
-  /** The row must equal the entity in these columns. With no columns, nothing is found. */
+  /** The row must equal the entity in these columns. */
   columns: ColumnMetadata[];
+}
+
+export interface SearchOptions {
+  /** The WHERE clause of a partial unique index. */
   indexPredicate?: string;
+  /** For MySQL: also find the rows that were committed after this transaction began. */
+  latest?: boolean;
 }
 
 /** Each search is one part of a UNION, and SQLite allows 500 parts. */
@@ -24,34 +30,30 @@ export function keyColumnsOf({ metadata, generated }: SnowflakeEntity): ColumnMe
 /**
  * Reads the keys of the row that each search describes, and lists them by the search's index. The
  * database compares the values, because only it knows what is equal in a `citext` or `date` column.
- *
- * `latest` is for MySQL. It also finds rows that were committed after this transaction began.
  */
 export async function selectRows(
   table: SnowflakeEntity,
   searches: Search[],
   queryRunner: QueryRunner,
-  { latest = false } = {},
-): Promise<Map<number, ObjectLiteral[]>> {
-  const possible = searches.filter(({ columns }) => columns.length > 0);
-  const found = new Map<number, ObjectLiteral[]>();
-  for (let start = 0; start < possible.length; start += SEARCHES_PER_QUERY) {
-    const batch = possible.slice(start, start + SEARCHES_PER_QUERY);
-    for (const row of await selectBatch(table, batch, queryRunner, latest)) {
+  options: SearchOptions,
+): Promise<Map<number, ObjectLiteral | undefined>> {
+  const found = new Map<number, ObjectLiteral | undefined>();
+  for (let start = 0; start < searches.length; start += SEARCHES_PER_QUERY) {
+    const batch = searches.slice(start, start + SEARCHES_PER_QUERY);
+    for (const row of await queryRunner.query(...queryFor(table, batch, options))) {
       const index = Number(row.snowflake_index);
-      if (!found.has(index)) found.set(index, []);
-      found.get(index)!.push(row);
+      // If several rows fit one search, it finds none, because no ID is better than a guess.
+      found.set(index, found.has(index) ? undefined : row);
     }
   }
   return found;
 }
 
-function selectBatch(
+function queryFor(
   table: SnowflakeEntity,
   searches: Search[],
-  queryRunner: QueryRunner,
-  latest: boolean,
-): Promise<ObjectLiteral[]> {
+  { indexPredicate, latest }: SearchOptions,
+): [sql: string, values: unknown[]] {
   const { driver } = table.dataSource;
   const nameOf = (column: ColumnMetadata): string => driver.escape(column.databaseName);
   const parameters: ObjectLiteral = {};
@@ -69,7 +71,7 @@ function selectBatch(
   const parts = searches.map((search) => {
     const conditions = search.columns
       .map((column) => `${nameOf(column)} = (${valueOf(column, search)})`)
-      .concat(search.indexPredicate ? `(${search.indexPredicate})` : []);
+      .concat(indexPredicate ? `(${indexPredicate})` : []);
     const sql =
       `SELECT ${keys}, ${search.index} AS snowflake_index ` +
       `FROM ${quotedTable(table.metadata)} WHERE ${conditions.join(' AND ')}`;
@@ -77,5 +79,5 @@ function selectBatch(
   });
   // TypeORM 0.3 requires a third argument, which 1.x has dropped.
   const args = [parts.join(' UNION ALL '), parameters, {}] as unknown as [string, ObjectLiteral];
-  return queryRunner.query(...driver.escapeQueryWithParameters(...args));
+  return driver.escapeQueryWithParameters(...args);
 }
