@@ -19,6 +19,7 @@ import {
   OneToOne,
   PrimaryColumn,
   PrimaryGeneratedColumn,
+  Unique,
 } from 'typeorm';
 import { describeEachMysql } from '../../support/describe-with.js';
 import { SERVERS, useDatabases } from '../../support/databases.js';
@@ -52,6 +53,14 @@ it('refuses another column decorator that would take the place of @SnowflakeId()
   class Child extends Base {
     @SnowflakeId() declare id: string;
   }
+  class Key {
+    @SnowflakeId() @PrimaryColumn() id!: string;
+  }
+  @Entity()
+  class Holder {
+    @Column(() => Key) key!: Key;
+  }
+  await expect(open([Holder])).rejects.toThrow('Holder.key.id has another column decorator');
   await expect(open([Twice])).rejects.toThrow('Twice.id has another column decorator');
   await expect(open([Child])).rejects.toThrow('Child.id has another column decorator');
 });
@@ -71,6 +80,49 @@ it('refuses an ID that the database would also generate', async () => {
       message: expect.stringMatching(/\.id is a Snowflake ID.*Remove @Generated/),
     });
   }
+});
+
+it("still runs TypeORM's own checks of an entity", async () => {
+  @Entity()
+  class Keyless {
+    @SnowflakeId({ primary: false }) id!: string;
+  }
+  await expect(open([Keyless])).rejects.toThrow('does not have a primary column');
+});
+
+it('makes no ID for a key that is part of a foreign key to a counted one', async () => {
+  @Entity()
+  @Unique(['id', 'region'])
+  class Shop {
+    @PrimaryGeneratedColumn() id!: number;
+    @Column() region!: string;
+  }
+  @Entity()
+  class Sign {
+    @SnowflakeId() id!: string;
+    @OneToOne(() => Shop, { createForeignKeyConstraints: false })
+    @JoinColumn([
+      { name: 'id', referencedColumnName: 'id' },
+      { name: 'region', referencedColumnName: 'region' },
+    ])
+    shop!: Shop;
+  }
+  const sign = {};
+  await (await open([Shop, Sign])).insert(Sign, sign);
+  expect(sign).toEqual({});
+});
+
+it('leaves alone a foreign key that has a transformer of its own', async () => {
+  const transformer = { to: (text: string) => text.slice(1), from: (id: number) => `#${id}` };
+  @Entity()
+  class Reply {
+    @SnowflakeId() id!: string;
+    @ManyToOne(() => Reply) parent!: Reply;
+    @Column('bigint', { transformer }) parentId!: string;
+  }
+  const db = await open([Reply]);
+  await db.insert(Reply, { id: '5', parentId: '#5' });
+  expect(await db.find(Reply)).toEqual([{ id: '5', parentId: '#5' }]);
 });
 
 it('lets a MongoDB DataSource in the same process read its entities', async () => {
@@ -169,6 +221,8 @@ it.each<[any, RegExp]>([
   [{ primary: true, nullable: true }, /cannot be nullable/],
   [{ transformer: {} }, /`transformer` cannot be set/],
   [{ insert: false }, /`insert` cannot be set/],
+  [{ array: true }, /`array` cannot be set/],
+  [{ asExpression: '1' }, /`asExpression` cannot be set/],
 ])('refuses the column options %j', (options, message) => {
   expect(() => snowflakeColumn(options)).toThrow(message);
 });
@@ -208,7 +262,7 @@ function describeSafe53(database: () => Promise<object>) {
     @SnowflakeId() id!: string;
     @Column({ unique: true }) code!: string;
     @Column({ default: 0 }) count!: number;
-    @SnowflakeId({ primary: false }) asNumber!: number;
+    @SnowflakeId({ primary: false, type: 'number' }) asNumber!: number;
     @SnowflakeId({ primary: false }) asBigint!: bigint;
   }
   let db: Awaited<ReturnType<typeof open>>;
@@ -220,6 +274,11 @@ function describeSafe53(database: () => Promise<object>) {
     const { id, asNumber, asBigint } = item;
     expect([typeof id, typeof asNumber, typeof asBigint]).toEqual(['string', 'number', 'bigint']);
     expect(await db.findBy(Item, { id, asNumber, asBigint })).toEqual([item]);
+  });
+
+  it('refuses an ID that a number property would round', async () => {
+    const row = { code: 'a', asNumber: '1808480519873105921' as any };
+    await expect(db.insert(Item, row)).rejects.toMatchObject({ code: 'ROUNDED_ID' });
   });
 
   it('leaves each entity of an insert with its own ID', async () => {

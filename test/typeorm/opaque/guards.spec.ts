@@ -112,6 +112,14 @@ for (const { program, dialect, name: server, settings } of SERVER_MODES) {
       expect((await db.delete(Tag, 5n as any)).affected).toBe(0);
     });
 
+    it('take SQL, a null, and a plain ID on a frozen object', async () => {
+      await db.update(Post, post, { authorId: () => 'NULL' });
+      expect(await posts().where('p.id = :id', { id: null }).getCount()).toBe(0);
+      const author = Object.freeze({ id: UserId.parse(user) as any });
+      await db.update(Post, post, { author });
+      expect(await db.countBy(Post, { id: post, authorId: user })).toBe(1);
+    });
+
     it('refuse digits in a many-to-many link and in a tree', async () => {
       const digits = String(OtherId.parse(tag));
       await expect(link('tags').of(post).remove(digits)).rejects.toMatchObject(INVALID);
@@ -168,6 +176,7 @@ for (const { program, dialect, name: server, settings } of SERVER_MODES) {
       'SELECT CASE id WHEN # THEN 1 END FROM post',
       'UPDATE post SET "reviewAskedby" = #',
       "INSERT INTO tag (id, name) VALUES (#, 'raw')",
+      'DELETE FROM post WHERE id + 0e0 <> #',
     ])('fail loudly on opaque text in %s', async (sql) => {
       const before = await tables();
       const loud = dialect === 'postgres' ? { code: '22P02' } : INVALID;
@@ -180,6 +189,27 @@ for (const { program, dialect, name: server, settings } of SERVER_MODES) {
       await expect(query(sql.replace('#', `'${post}'`))).rejects.toMatchObject(loud);
       expect(await tables()).toEqual(before);
     });
+
+    if (dialect !== 'postgres') {
+      it('fail loudly in REPLACE, and in SQL that cannot be prepared', async () => {
+        const several = `DELETE FROM post WHERE id <> ?; SELECT 1`;
+        for (const sql of ["REPLACE INTO tag (id, name) VALUES (?, 'raw')", several]) {
+          await expect(query(sql, post)).rejects.toMatchObject(INVALID);
+        }
+      });
+
+      it("leave the server's own error to a statement that has another fault", async () => {
+        await expect(query('SELECT 1 FROM gone WHERE id = ?', post)).rejects.toThrow(
+          "doesn't exist",
+        );
+      });
+
+      it('may stand in a text beside an ID, a question mark and text of an unknown kind', async () => {
+        const unknown = `x${post}`;
+        const sql = "SELECT id FROM post WHERE name IN (?, '?') AND id IN (?, ?)";
+        expect(await query(sql, post, String(PostId.parse(post)), unknown)).toEqual([]);
+      });
+    }
 
     it('fail loudly in a spelling that a query builder misses, and work once parsed', async () => {
       const find = (id: unknown) => posts().where('p.id + 0 = :id', { id }).getCount();

@@ -93,7 +93,9 @@ for (const { program, dialects } of SERVERS) {
           { id, parentId: snowflakeColumn({ nullable: true }) },
           { parentId: 7 },
         );
-        await expect(next.synchronize()).rejects.toMatchObject(refusal(/orders\.parentId/));
+        await expect(next.synchronize()).rejects.toMatchObject(
+          refusal(/^synchronize would drop orders\.parentId/),
+        );
         expect(await rows()).toEqual(before);
       });
 
@@ -107,10 +109,25 @@ for (const { program, dialects } of SERVERS) {
         expect(await next.manager.find('orders')).toEqual([{ id: 1, name: 'a', parentId: null }]);
       });
 
-      it('refuses to rename a key along with another change, which drops the key', async () => {
+      it('refuses to turn those nulls into a column that takes none', async () => {
+        const id = counted('int');
+        const { next } = await upgrade(
+          { id, parentId: { type: 'int', nullable: true } },
+          { id, parentId: snowflakeColumn() },
+        );
+        await expect(next.synchronize()).rejects.toMatchObject(refusal(/orders\.parentId/));
+      });
+
+      const note = { type: 'int', default: 0 };
+      it.each([
+        ['a new column', {}, note],
+        ["another column's type", { note }, { ...note, type: 'bigint' }],
+        ["another column's NULL", { note }, { ...note, nullable: true }],
+        ["another column's UNIQUE", { note }, { ...note, unique: true }],
+      ])('refuses to rename a key along with %s, which drops the key', async (_, from, to) => {
         const { next, rows, before, changes } = await upgrade(
-          { serial: { type: 'bigint', primary: true } },
-          { id: snowflake, note: { type: 'int', nullable: true } },
+          { serial: { type: 'bigint', primary: true }, ...from },
+          { id: snowflake, note: to },
           { serial: '5' },
         );
         await expect(next.synchronize()).rejects.toMatchObject(refusal(/drop orders\.serial /));
@@ -152,7 +169,9 @@ for (const { program, dialects } of SERVERS) {
         const id = counted('int');
         const publicId = snowflakeColumn({ generated: true });
         const { next, rows, before } = await upgrade({ id }, { id, publicId });
-        await expect(next.synchronize()).rejects.toThrow(/ID 0 in every row|contains null values/);
+        await expect(next.synchronize()).rejects.toThrow(
+          onMysql ? 'ID 0 in every row' : 'contains null values',
+        );
         expect(await rows()).toEqual(before);
         const { upQueries } = await next.driver.createSchemaBuilder().log();
         expect(upQueries.map(({ query }) => query).join()).toMatch(/ADD .publicId. bigint/);
@@ -180,3 +199,18 @@ for (const { program, dialects } of SERVERS) {
     });
   });
 }
+
+it('changes the type of a key on SQLite, where TypeORM copies its values', async () => {
+  const open = (id: object, database?: Uint8Array) =>
+    new DataSource({
+      type: 'sqljs',
+      database,
+      entities: model({ id }),
+      synchronize: true,
+    }).initialize();
+  const old = await open({ type: 'int', primary: true });
+  await old.manager.insert('orders', { id: 5, name: 'a' });
+  const next = await open(snowflake, old.sqljsManager.exportDatabase());
+  cleanUp(() => Promise.all([old.destroy(), next.destroy()]));
+  expect(await next.manager.find('orders')).toEqual([{ id: '5', name: 'a' }]);
+});
