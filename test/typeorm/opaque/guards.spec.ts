@@ -61,12 +61,25 @@ for (const { program, dialect, name: server, settings } of SERVER_MODES) {
       'find in a list': (id) => db.findBy(Post, { authorId: In([user, id]) }),
       'find by a relation': (id) => db.findBy(Post, { author: { id } }),
       'find by an operator on a relation': (id) => db.findBy(Post, { author: In([id]) }),
+      'find by an operator on an embedded relation': (id) =>
+        db.findBy(Post, { review: { by: In([id]) } }),
       'find by Raw': (id) => db.findBy(User, { id: Raw((it) => `${it} = :id`, { id }) }),
       'find in a view': (id) => db.findBy(model.Headline, { authorId: id }),
       whereInIds: (id) => db.createQueryBuilder(User, 'u').whereInIds([id]).getMany(),
       SQL: (id) => posts().where('p.authorId <> :id', { id }).getMany(),
       'quoted SQL': (id) =>
         posts().where(sqlFor(dialect, ':id = "p"."authorId"'), { id }).getMany(),
+      'SQL in a subquery': (id) =>
+        posts().where('EXISTS (SELECT 1 WHERE :id = p.authorId)', { id }).getMany(),
+      'SQL on a relation': (id) =>
+        posts().where('p.editor IN (:id) OR p.editor.id = :id', { id }).getMany(),
+      'SQL on a table': (id) =>
+        db
+          .createQueryBuilder()
+          .update(User)
+          .set({ visits: 1 })
+          .where('account.id = :id', { id })
+          .execute(),
       preload: (id) => db.preload(User, { id }),
       'save a key': (id) => db.save(User, { id, visits: 1 }),
       'save a nested object': (id) => db.save(Post, { id: post, editor: { id } }),
@@ -124,6 +137,17 @@ for (const { program, dialect, name: server, settings } of SERVER_MODES) {
       const digits = String(OtherId.parse(tag));
       await expect(link('tags').of(post).remove(digits)).rejects.toMatchObject(INVALID);
       await expect(link('tags').of(post).addAndRemove(digits, tag)).rejects.toMatchObject(INVALID);
+      await expect(link('tags').of(post).addAndRemove({ id: digits }, tag)).rejects.toMatchObject(
+        INVALID,
+      );
+      for (const [entity, id] of [
+        [Tag, tag],
+        [User, user],
+      ] as const) {
+        const itsPosts = db.createQueryBuilder().relation(entity, 'posts').of(id);
+        await expect(itsPosts.addAndRemove(id, post)).rejects.toMatchObject(INVALID);
+        expect(await itsPosts.loadMany()).toHaveLength(1);
+      }
       expect(await link('tags').of(post).loadMany()).toHaveLength(1);
       await expect(db.save(Post, { id: post, tags: [{ id: digits }] })).rejects.toMatchObject(
         INVALID,
@@ -135,6 +159,30 @@ for (const { program, dialect, name: server, settings } of SERVER_MODES) {
       }
     });
 
+    it.each([
+      [[], 'id'],
+      ['*', 'id'],
+      ['p.*', 'id'],
+      ['id', 'id'],
+      ['p.id', 'p_id'],
+      ['DISTINCT(p.id) AS x', 'x'],
+      ['p.name,  p.id   AS  Big', dialect === 'postgres' ? 'big' : 'Big'],
+      ['p.id AS x, concat(lower(p.name), p.id, p.id) AS y', 'x'],
+    ])('are text in the raw rows of select(%j)', async (selection: any, field) => {
+      const row = await db.createQueryBuilder().select(selection).from(Post, 'p').getRawOne();
+      expect(row[field]).toBe(post);
+    });
+
+    it('leave other fields of raw rows alone, even under the name of an ID', async () => {
+      const query = posts().select('p.id', 'key').addSelect('one.id').addSelect('7', 'p_id');
+      const row = await query.addFrom('(SELECT 1 AS id)', 'one').getRawOne();
+      expect([row.key, Number(row.id), Number(row.p_id)]).toEqual([post, 1, 7]);
+    });
+
+    it('leave a parameter with no value for the database to refuse', async () => {
+      await expect(posts().where('p.id = :none', { other: 1 }).getMany()).rejects.toThrow(/syntax/);
+    });
+
     it('cannot be searched as text, or summed', async () => {
       const text = dialect === 'postgres' ? 'text' : 'char';
       const searches = [
@@ -143,6 +191,9 @@ for (const { program, dialect, name: server, settings } of SERVER_MODES) {
         'UPPER(p.id) LIKE UPPER(:q)',
         `CAST(p.id AS ${text}) = :q`,
         'p.authorId::text ILIKE :q',
+        'p.id REGEXP :q',
+        'p.id SIMILAR TO :q',
+        'p.id ~ :q',
       ];
       for (const sql of searches) {
         await expect(posts().where(sql, { q: '1%' }).getMany()).rejects.toMatchObject(INVALID);
@@ -252,13 +303,19 @@ for (const { program, dialect, name: server, settings } of SERVER_MODES) {
 
     if (dialect !== 'postgres') return;
 
-    it('work in ANY, and in an insert with as many parameters as Postgres takes', async () => {
+    it('work in ANY, beside IS, and in an insert with as many parameters as Postgres takes', async () => {
       expect(
         await posts()
           .where('p.id = ANY(:ids)', { ids: [post] })
           .getCount(),
       ).toBe(1);
       expect(await db.countBy(Post, { id: orm.Any([post]) })).toBe(1);
+      for (const sql of [
+        'p.id IS NOT DISTINCT FROM :id',
+        'p.id = :id OR :id IS NULL OR p.name = :q OR :q IS NULL',
+      ]) {
+        expect(await posts().where(sql, { id: post, q: '' }).getCount()).toBe(1);
+      }
       const { identifiers } = await db.insert(
         Tag,
         Array.from({ length: 33_000 }, () => ({ name: 'many' })),
