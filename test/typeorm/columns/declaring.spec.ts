@@ -125,6 +125,17 @@ it('leaves alone a foreign key that has a transformer of its own', async () => {
   expect(await db.find(Reply)).toEqual([{ id: '5', parentId: '#5' }]);
 });
 
+it('suggests a workerId when a database that holds no leases has no generator', async () => {
+  const entities = [
+    new EntitySchema<any>({ name: 'row', columns: { id: snowflakeColumn({ primary: true }) } }),
+  ];
+  const dataSource = await new DataSource({ type: 'sqljs', entities }).initialize();
+  cleanUp(() => dataSource.destroy());
+  await expect(dataSource.manager.insert('row', {})).rejects.toThrow(
+    'createGenerator({ workerId })',
+  );
+});
+
 it('lets a MongoDB DataSource in the same process read its entities', async () => {
   snowflakeColumn();
   const Log = new EntitySchema<any>({

@@ -233,6 +233,9 @@ export const conflicts: Cases = {
     const again: any = { code: 'a' };
     await c.db.upsert(c.Ticket, again, ['code']);
     expect(again.publicId).toBe(publicId);
+    const insert = c.db.createQueryBuilder().insert().into(c.Ticket).values({ code: 'a' });
+    await insert.orUpdate(['publicId'], ['code']).execute();
+    expect(await c.stored('SELECT "publicId" FROM ticket')).toEqual([publicId]);
     await c.db.upsert(c.Ticket, { code: 'a', publicId: c.own(BIG) }, ['code']);
     expect(await c.stored('SELECT "publicId" FROM ticket')).toEqual([c.own(BIG)]);
   },

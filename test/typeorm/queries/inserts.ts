@@ -294,8 +294,9 @@ export const inserts: Cases = {
     expect(row).toMatchObject({ region: 'eu', id });
   },
 
-  async 'a key is completed by a default that is SQL'({ db, Booking, own }) {
-    const row = { id: own(BIG) };
+  async '[mysql] a key is completed by a default that is SQL'({ db, Booking, own }) {
+    // The pause makes sure that the default has another value after the insert.
+    const row = { id: own(BIG), seats: () => 'SLEEP(0.01)' };
     await db.insert(Booking, row);
     expect(row).toMatchObject({ id: own(BIG), at: expect.any(Date) });
   },

@@ -99,6 +99,23 @@ export const models: Cases = {
     }
   },
 
+  async 'an embedded key that is supplied stays'({ db, Parcel, stored, own }) {
+    await db.save(Parcel, { key: { id: own(BIG) } });
+    expect(await stored('SELECT "keyId" FROM parcel')).toEqual([own(BIG)]);
+  },
+
+  async 'a tree is saved together with an entity that is no tree'(c) {
+    const rows = [c.db.create(c.Path, { name: 'a' }), new c.Tag()];
+    await c.db.save(rows);
+    expect(await c.stored('SELECT tag_id FROM tag')).toEqual([rows[1].id]);
+  },
+
+  async '[postgres] synchronize installs nothing for a default other than next_id()'({ db }) {
+    expect(await db.query(`SELECT to_regnamespace('snowflake_id') AS found`)).toEqual([
+      { found: null },
+    ]);
+  },
+
   async 'an embedded key'({ db, Parcel, stored, other }) {
     const rows: any[] = [{}, { key: {} }];
     await db.save(Parcel, rows[0]);
