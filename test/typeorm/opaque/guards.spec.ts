@@ -149,6 +149,7 @@ for (const { program, dialect, name: server, settings } of SERVER_MODES) {
         expect(await itsPosts.loadMany()).toHaveLength(1);
       }
       expect(await link('tags').of(post).loadMany()).toHaveLength(1);
+      await link('tags').of(post).addAndRemove(tag, tag);
       await expect(db.save(Post, { id: post, tags: [{ id: digits }] })).rejects.toMatchObject(
         INVALID,
       );
@@ -174,7 +175,11 @@ for (const { program, dialect, name: server, settings } of SERVER_MODES) {
     });
 
     it('leave other fields of raw rows alone, even under the name of an ID', async () => {
-      const query = posts().select('p.id', 'key').addSelect('one.id').addSelect('7', 'p_id');
+      const query = posts()
+        .select('p.id', 'key')
+        .addSelect('one.id')
+        .addSelect('7', 'p_id')
+        .addSelect('concat(lower(p.name), p.id, 2)', 'text');
       const row = await query.addFrom('(SELECT 1 AS id)', 'one').getRawOne();
       expect([row.key, Number(row.id), Number(row.p_id)]).toEqual([post, 1, 7]);
     });

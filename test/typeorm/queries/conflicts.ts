@@ -162,8 +162,9 @@ export const conflicts: Cases = {
   async 'orIgnore keeps a supplied ID only if a row has it'(c) {
     await c.db.insert(c.Person, { id: c.own(BIG), email: 'a' });
     const rows = [{ id: c.own(BIG) }, { id: c.own('5'), email: 'a' }, { id: c.own('6') }];
-    await insertInto(c, rows).orIgnore().execute();
+    const { generatedMaps } = await insertInto(c, rows).orIgnore().execute();
     expect(idsOf(rows)).toEqual([c.own(BIG), undefined, c.own('6')]);
+    expect(idsOf(generatedMaps)).toEqual(idsOf(rows));
   },
 
   async '[postgres] a skipped entity gets no values of a row that shares part of its key'(c) {

@@ -1,16 +1,20 @@
 import { expect, it } from '@jest/globals';
 import { SnowflakeModule, SnowflakeService } from 'nestjs-snowflake-id';
+import { layouts } from 'nestjs-snowflake-id/core';
+import { createTestGenerator } from 'nestjs-snowflake-id/testing';
+import { createdBetween, useGenerator } from 'nestjs-snowflake-id/typeorm';
 import { DataSource, EntitySchema } from 'typeorm';
 import {
   isDataSource,
   sameDatabase,
 } from '../../../libs/snowflake/src/typeorm/start-up/providers.js';
-import { useApps, useStateDir } from '../../support/fixtures.js';
-import { typeOrm } from '../apps.js';
+import { useApps, useCleanUp, useStateDir } from '../../support/fixtures.js';
+import { Note, typeOrm } from '../apps.js';
 
 const boot = useApps();
+const cleanUp = useCleanUp();
 const stateDir = useStateDir();
-const snowflake = () => SnowflakeModule.forRoot({ workerId: 4, stateDir: stateDir() });
+const snowflake = (workerId = 4) => SnowflakeModule.forRoot({ workerId, stateDir: stateDir() });
 
 it.each(['type', 'url', 'host', 'port', 'socketPath', 'database', 'replication'])(
   'takes DataSources with another %s for different databases',
@@ -51,4 +55,32 @@ it('names a class that is the token of a DataSource which it missed', async () =
   // It is never connected.
   const providers = [{ provide: Database, useValue: new DataSource({ type: 'postgres' }) }];
   await expect(boot([snowflake()], { providers })).rejects.toThrow('under the token Database,');
+});
+
+it('gives a DataSource the IDs of the app that provides it now, before those given for all', async () => {
+  cleanUp(useGenerator(createTestGenerator()));
+  const dataSource = new DataSource({ type: 'sqljs', entities: [Note], synchronize: true });
+  const providers = [{ provide: DataSource, useValue: await dataSource.initialize() }];
+  cleanUp(() => dataSource.destroy());
+  for (const workerId of [4, 5]) {
+    const app = await boot([snowflake(workerId)], { providers });
+    const [{ id }] = (
+      await dataSource
+        .createQueryBuilder()
+        .insert()
+        .into(Note)
+        .values({})
+        .updateEntity(false)
+        .execute()
+    ).identifiers;
+    expect(layouts.twitter.decode(id).workerId).toBe(workerId);
+    await app.close();
+  }
+});
+
+it('searches by time on the layout of a generator that the module was given', async () => {
+  const module = SnowflakeModule.forRoot({ generator: createTestGenerator() });
+  const { manager } = (await boot([typeOrm(undefined, { type: 'sqljs' }), module])).get(DataSource);
+  await manager.insert(Note, { id: '1' });
+  expect(await manager.countBy(Note, { id: createdBetween(null, '2020-01-01') })).toBe(1);
 });

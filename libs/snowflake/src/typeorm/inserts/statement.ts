@@ -63,7 +63,7 @@ function keepIds(builder: Builder, { table, assigned, conflict }: Insertion): vo
   if (isMysql(table.dataSource)) return assignToThemselves(builder, table, kept);
 
   // A column of the conflict target has the same value in both rows, so writing it does no harm.
-  const target = conflict?.columns.map((column) => column.databaseName) ?? [];
+  const target = conflict!.columns.map((column) => column.databaseName);
   const wanted = query.onUpdate.overwrite!;
   const overwrite = wanted.filter((name) => !kept.includes(name) || target.includes(name));
   if (overwrite.length === wanted.length) return;
