@@ -1,5 +1,5 @@
 // oxlint-disable unicorn/no-thenable -- `then` is a keyword of JSON Schema
-import { afterAll, beforeAll, describe, expect, it } from '@jest/globals';
+import { afterAll, beforeAll, describe, expect, it, jest } from '@jest/globals';
 import {
   Controller,
   Get,
@@ -12,6 +12,9 @@ import { SnowflakeInterceptor } from 'nestjs-snowflake-id';
 import { SnowflakeTestingModule } from 'nestjs-snowflake-id/testing';
 import { z } from 'zod';
 import { ID, type RunningApp, startApp, TEXT } from '../apps.js';
+
+// Ajv warns about each schema that leaves out `type`, as several here do on purpose.
+beforeAll(() => void jest.spyOn(console, 'warn').mockImplementation(() => {}));
 
 class Account {
   readonly #owner = ID;

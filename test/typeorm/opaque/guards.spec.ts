@@ -206,7 +206,7 @@ for (const { program, dialect, name: server, settings } of SERVER_MODES) {
       for (const id of [Like('1%'), Like(post)]) {
         await expect(async () => db.findBy(Post, { id })).rejects.toMatchObject(INVALID);
       }
-      await expect(db.maximum(Post, 'id' as any)).rejects.toMatchObject({ code: 'ROUNDED_ID' });
+      await expect(db.maximum(Tag, 'id' as any)).rejects.toMatchObject({ code: 'ROUNDED_ID' });
     });
 
     it('convert a placeholder, so that the same parameter can be compared with a text too', async () => {
@@ -262,7 +262,7 @@ for (const { program, dialect, name: server, settings } of SERVER_MODES) {
 
       it('may stand in a text beside an ID, a question mark and text of an unknown kind', async () => {
         const unknown = `x${post}`;
-        const sql = "SELECT id FROM post WHERE name IN (?, '?') AND id IN (?, ?)";
+        const sql = "SELECT id FROM post WHERE name = ? AND id IN (?, ?) AND name <> '?'";
         expect(await query(sql, post, String(PostId.parse(post)), unknown)).toEqual([]);
       });
     }

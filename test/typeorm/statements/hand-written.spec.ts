@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { afterAll, beforeAll, describe, expect, it, jest } from '@jest/globals';
 import fc from 'fast-check';
 import { snowflakeColumn, SnowflakeId } from 'nestjs-snowflake-id/typeorm';
@@ -46,6 +47,13 @@ const numbers = (rows: { n: number }[]) => rows.map(({ n }) => n).sort((a, b) =>
 const rowsWhere = (holds: (row: Row) => unknown) => numbers(ROWS.filter(holds));
 const [A, B] = [String(IDS[5]), String(IDS[10])];
 const ROUNDED = { code: 'ROUNDED_ID' };
+
+/** Old releases of mysql2 close a stream before its end, which `toArray` takes for an error. */
+function rowsOf(stream: NodeJS.ReadableStream) {
+  const rows: any[] = [];
+  stream.on('data', (row) => rows.push(row));
+  return once(stream, 'end').then(() => rows);
+}
 
 for (const { program, dialect, name: server, settings } of SERVER_MODES) {
   describeWith(program)(`hand-written SQL on ${server}`, () => {
@@ -99,7 +107,7 @@ for (const { program, dialect, name: server, settings } of SERVER_MODES) {
       await runner.startTransaction();
       try {
         if (kind === 'query') return numbers(await runner.query(raw, values));
-        if (kind === 'stream') return numbers(await (await runner.stream(raw, values)).toArray());
+        if (kind === 'stream') return numbers(await rowsOf(await runner.stream(raw, values)));
         const items = manager.createQueryBuilder(Item, 'i');
         if (kind === 'select') return numbers(await items.where(where, named).getMany());
         const write = kind === 'delete' ? items.delete() : items.update().set({ hits: 1 });
