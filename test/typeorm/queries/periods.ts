@@ -42,6 +42,8 @@ export const periods: Cases = {
     const recent = createdBetween(Date.now() - 600_000);
     expect(idsOf(await db.findBy(Post, { authorId: recent }))).toEqual([id]);
     expect(idsOf(await db.findBy(Post, { author: { id: recent } }))).toEqual([id]);
+    const author = createdBetween(Date.now() - 600_000);
+    expect(idsOf(await db.findBy(Post, { author }))).toEqual([id]);
   },
 
   async 'createdBetween needs a layout on any other column'({ db, Plain }) {

@@ -3,6 +3,7 @@ import { afterAll, beforeAll, describe, expect, it, jest } from '@jest/globals';
 import fc from 'fast-check';
 import { snowflakeColumn, SnowflakeId } from 'nestjs-snowflake-id/typeorm';
 import {
+  Between,
   Column,
   DataSource,
   Entity,
@@ -10,6 +11,7 @@ import {
   In,
   MoreThan,
   PrimaryColumn,
+  VirtualColumn,
 } from 'typeorm';
 import { describeWith } from '../../support/describe-with.js';
 import { IDS } from '../conditions/model.js';
@@ -26,6 +28,7 @@ class Item {
   @Column(snowflakeColumn({ name: 'owner_id', nullable: true })) ownerId!: string;
   @Column() card!: string;
   @Column({ default: 0 }) hits!: number;
+  @VirtualColumn({ ...snowflakeColumn(), query: (item) => `SELECT ${item}.id + 0` }) same!: string;
 }
 
 /** It has no Snowflake column. */
@@ -198,6 +201,14 @@ for (const { program, dialect, name: server, settings } of SERVER_MODES) {
 
     if (isPostgres) return;
 
+    it('is exact on a virtual column, and on a list with a quoted ID beside a parameter', async () => {
+      expect(numbers(await db.findBy(Item, { same: Between(A, A) }))).toEqual([5]);
+      const listed = db.createQueryBuilder(Item, 'i').where(`i.ownerId IN ('${A}', :b)`, { b: B });
+      expect(numbers(await listed.getMany())).toEqual(
+        rowsWhere(({ ownerId }) => [A, B].includes(String(ownerId))),
+      );
+    });
+
     it('takes a name in HAVING for what was selected under it', async () => {
       const query = db.createQueryBuilder(Item, 'i').select('i.n', 'n').addSelect('i.card', 'id');
       const { card } = ROWS[4];
@@ -240,12 +251,16 @@ for (const { program, dialect, name: server, settings } of SERVER_MODES) {
 
       it('asks again after a second, since a column’s type can change', async () => {
         await db.query('CREATE TABLE moving AS SELECT n, owner_id AS ref FROM item');
+        // Answers are kept for each connection, so both statements must use the same one.
+        const runner = dataSource.createQueryRunner();
         const find = async () =>
-          numbers(await db.query('SELECT n FROM moving WHERE ref IN (?, NULL)', [A]));
+          numbers(await runner.query('SELECT n FROM moving WHERE ref IN (?, NULL)', [A]));
         expect(await find()).toEqual(OWNED);
         await db.query('ALTER TABLE moving MODIFY ref varchar(20)');
         const clock = jest.spyOn(performance, 'now').mockReturnValue(performance.now() + 1001);
-        expect(await find().finally(() => clock.mockRestore())).toEqual(OWNED);
+        const found = await find().finally(() => clock.mockRestore());
+        await runner.release();
+        expect(found).toEqual(OWNED);
       });
 
       it('keeps the order of statements that are sent together', async () => {

@@ -62,9 +62,8 @@ export async function readRowsBack(
   const defaults = await loadDefaults(table, stored, queryRunner);
 
   entities.forEach((entity, index) => {
-    const values = defaults.get(entity) ?? {};
-    const generated = manager.merge(metadata.target, keys[index] ?? {}, values);
-    manager.merge(metadata.target, entity, values);
+    const [generated, values] = [keys[index] ?? {}, defaults.get(entity)];
+    if (values) for (const it of [generated, entity]) manager.merge(metadata.target, it, values);
     result.generatedMaps.push(generated);
     result.identifiers.push(metadata.getEntityIdMap(entity)!);
   });

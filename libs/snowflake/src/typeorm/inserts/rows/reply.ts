@@ -36,7 +36,7 @@ export function keysInReply(
     const reply: unknown = rows?.[index] ?? raw;
     const counted = dataSource.driver.createGeneratedMap(metadata, reply, index, entities.length);
     const uuids = expressionMap.locallyGenerated[index];
-    return manager.merge(metadata.target, counted ?? {}, uuids ?? {});
+    return uuids ? manager.merge(metadata.target, counted ?? {}, uuids) : (counted ?? {});
   });
 }
 
