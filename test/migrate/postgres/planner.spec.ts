@@ -148,7 +148,7 @@ describeWith('postgresql')('the planner', () => {
     async (options) => {
       const env = { DATABASE_URL: await database(TABLES.rekey) };
       const { stderr } = await run(['migrate', 'rekey', 'orders', ...options], { env });
-      expect(stderr).toMatch(/can be guessed[^]*nestjs-snowflake-id\/opaque/);
+      expect(stderr).toMatch(/can be guessed[^]*opaque key/);
     },
   );
 
