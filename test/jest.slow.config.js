@@ -1,13 +1,13 @@
 import all from '../jest.config.js';
 
-/** The suites that wait out faults, start many servers, or build the last release. */
+/** The suites that wait out faults, run long models, start many servers, or build the last release. */
 export const SLOW = [
   'test/stores/(?!own-store|postgres/contract)',
-  'test/simulation/(safeguards|losses)',
+  'test/simulation/(safeguards|losses|simulation)',
   'test/demo/(?!orders)',
   'test/btree/(server|embedded)',
   'test/nest/(availability-on-postgres|module/process)',
-  'test/typeorm/(start-up/(mysql-store|lazy|pooler)|schema/install-next-id)',
+  'test/typeorm/(start-up/(mysql-store|lazy|pooler)|schema/install-next-id|opaque/drop-in)',
   'test/next-id/(set-up|worker-id)',
   'test/tools/typed-client',
   'test/cli/(leases|mysql-tls)',
