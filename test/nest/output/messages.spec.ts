@@ -10,14 +10,6 @@ import {
   UseInterceptors,
 } from '@nestjs/common';
 import { APP_INTERCEPTOR } from '@nestjs/core';
-import {
-  ClientProxyFactory,
-  EventPattern,
-  MessagePattern,
-  Payload,
-  RpcException,
-  Transport,
-} from '@nestjs/microservices';
 import { IoAdapter } from '@nestjs/platform-socket.io';
 import { WsAdapter } from '@nestjs/platform-ws';
 import { Test } from '@nestjs/testing';
@@ -30,6 +22,11 @@ import { io } from 'socket.io-client';
 import { WebSocket } from 'ws';
 import { eventually, freePort } from '../../support/processes.js';
 import { ADAPTERS, ID, isNest12, startApp, TEXT } from '../apps.js';
+
+// Nest 11 serves no WebSockets if this package loads before @nestjs/core, and Jest loads static
+// imports in no fixed order.
+const { ClientProxyFactory, EventPattern, MessagePattern, Payload, RpcException, Transport } =
+  await import('@nestjs/microservices');
 
 class User {
   id = ID;
