@@ -15,7 +15,6 @@ import {
   UseGuards,
 } from '@nestjs/common';
 import { Field, GraphQLModule, ObjectType, Query, ResolveField, Resolver } from '@nestjs/graphql';
-import { ClientProxyFactory, GrpcMethod, MessagePattern, Transport } from '@nestjs/microservices';
 import { IoAdapter } from '@nestjs/platform-socket.io';
 import { HealthCheck, HealthCheckService, TerminusModule } from '@nestjs/terminus';
 import { SubscribeMessage, WebSocketGateway } from '@nestjs/websockets';
@@ -26,6 +25,10 @@ import { concatMap, firstValueFrom, type Observable, timer } from 'rxjs';
 import { io } from 'socket.io-client';
 import { eventually, freePort } from '../../support/processes.js';
 import { ADAPTERS, isNest12, type RunningApp, startApp } from '../apps.js';
+
+// This must load after @nestjs/core: see messages.spec.ts.
+const { ClientProxyFactory, GrpcMethod, MessagePattern, Transport } =
+  await import('@nestjs/microservices');
 
 const ADDRESS = 'db-1.internal';
 const GENERAL = 'IDs cannot be issued now. Try again shortly.';
