@@ -1,5 +1,5 @@
 /** Works out whether a JSON Schema expects a string or a number where a reply has a bigint. */
-import { SnowflakeError } from '../id/error.js';
+import { invalidArgument } from '../id/error.js';
 
 export type Fields = Record<string, unknown>;
 // oxlint-disable-next-line typescript/no-explicit-any -- any keyword, with any value
@@ -52,8 +52,7 @@ export class SchemaTypes {
     const wanted = new Set(schemas.map((schema) => wantedType(this.expand([schema], value))));
     if (!wanted.has('number')) return String(value);
     if (!wanted.has('string')) return Number(value);
-    throw new SnowflakeError(
-      'INVALID_ARGUMENT',
+    throw invalidArgument(
       `The response schema has "${key}" as a string in one branch and a number in another, so a bigint fits both. Declare it as a string in each.`,
     );
   }

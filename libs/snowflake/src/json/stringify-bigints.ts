@@ -1,4 +1,4 @@
-import { SnowflakeError } from '../id/error.js';
+import { invalidArgument } from '../id/error.js';
 import type { Fields } from './schema-types.js';
 
 /** Well short of the depth at which the call stack runs out. */
@@ -63,7 +63,7 @@ function checkNesting(value: object, key: string | number, path: Path): void {
   const fault = circular
     ? `circular at "${key}", so it cannot be JSON. Remove the reference back`
     : `over ${MAX_DEPTH} levels deep at "${key}". Flatten it`;
-  throw new SnowflakeError('INVALID_ARGUMENT', `The value is ${fault}.`);
+  throw invalidArgument(`The value is ${fault}.`);
 }
 
 /** Converts what an object's `toJSON` returned. The fields that it left out stay hidden. */

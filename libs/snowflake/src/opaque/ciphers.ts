@@ -5,7 +5,7 @@ import {
   type Decipher,
   hkdfSync,
 } from 'node:crypto';
-import { SnowflakeError } from '../id/error.js';
+import { invalidOption } from '../id/error.js';
 
 export const MIN_SECRET_LENGTH = 32;
 
@@ -20,8 +20,7 @@ export interface Ciphers {
  */
 export function createCiphers(prefix: string, secret: unknown): Ciphers {
   if (typeof secret !== 'string' || secret.length < MIN_SECRET_LENGTH) {
-    throw new SnowflakeError(
-      'INVALID_OPTION',
+    throw invalidOption(
       `The \`secret\` of the opaque ID "${prefix}" is ${faultOf(secret)}. Give text of at least ${MIN_SECRET_LENGTH} characters, as from \`openssl rand -base64 32\`. If it is loaded later, give a function that returns it.`,
     );
   }

@@ -1,4 +1,4 @@
-import { SnowflakeError } from '../id/error.js';
+import { invalidArgument, invalidOption, SnowflakeError } from '../id/error.js';
 import { highHalf, loadBigInt, loadDecimal, lowHalf } from '../id/halves.js';
 import { toId } from '../id/to-id.js';
 import {
@@ -54,7 +54,7 @@ export function opaqueId({ prefix, secret }: OpaqueIdOptions): OpaqueId {
     // The value is not quoted, in case it is the secret in the wrong place.
     const message =
       'The `prefix` of an opaque ID must be 1 to 63 lower-case letters, like "ord". It may have underscores between them.';
-    throw new SnowflakeError('INVALID_OPTION', message);
+    throw invalidOption(message);
   }
   const pattern = new RegExp(`^${prefix}_${BLOCK_PATTERN}$`);
   const length = prefix.length + 1 + BLOCK_DIGITS;
@@ -105,7 +105,7 @@ export function opaqueId({ prefix, secret }: OpaqueIdOptions): OpaqueId {
 }
 
 function writeBlock(id: unknown, start: number, prefix: string): void {
-  // The database gives digits, and reading them with no bigint is three times as fast.
+  // The database gives digits, and this reads them without making a bigint.
   const isLoaded = typeof id === 'string' && loadDecimal(id) && highHalf() < 2 ** 31;
   if (!isLoaded) loadBigInt(toIdUnquoted(id, prefix));
   view.setUint32(start, highHalf());
@@ -125,8 +125,7 @@ function toIdUnquoted(value: unknown, prefix: string): bigint {
   try {
     return toId(value);
   } catch {
-    throw new SnowflakeError(
-      'INVALID_ARGUMENT',
+    throw invalidArgument(
       `The opaque ID "${prefix}" cannot encode this ${typeof value}. Give the plain ID, from 0 to 2^63 - 1, as a bigint or decimal text.`,
     );
   }

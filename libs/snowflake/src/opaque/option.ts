@@ -1,4 +1,4 @@
-import { SnowflakeError } from '../id/error.js';
+import { invalidOption } from '../id/error.js';
 import type { OpaqueId } from './opaque-id.js';
 
 export interface OpaqueOption {
@@ -9,8 +9,7 @@ export interface OpaqueOption {
 /** Gives the `opaque` option. A circular import can leave it undefined, which must not mean "none". */
 export function opaqueOption(options: OpaqueOption): OpaqueId | undefined {
   if (!('opaque' in options) || typeof options.opaque?.parse === 'function') return options.opaque;
-  throw new SnowflakeError(
-    'INVALID_OPTION',
+  throw invalidOption(
     '`opaque` must be what opaqueId() returned. If it is undefined here, look for a circular import.',
   );
 }

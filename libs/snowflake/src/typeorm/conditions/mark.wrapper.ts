@@ -42,7 +42,7 @@ export function aroundColumnNames(nameColumns: NameColumns): NameColumns {
   };
 }
 
-/** Apps send the same few statements again and again, and marking one takes a tenth of its time. */
+/** Apps send the same few statements again and again, so each is searched only once. */
 function withKnownMarks(statement: string, query: QueryExpressionMap, mysql: boolean): string {
   const entities = query.aliases.map((alias) => alias.hasMetadata && alias.metadata);
   const kept = recent.get(statement);

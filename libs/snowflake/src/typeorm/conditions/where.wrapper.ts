@@ -1,6 +1,6 @@
 import { type EntityMetadata, InstanceChecker, type ObjectLiteral } from 'typeorm';
 import type { QueryExpressionMap } from 'typeorm/query-builder/QueryExpressionMap.js';
-import { SnowflakeError } from '../../id/error.js';
+import { invalidArgument } from '../../id/error.js';
 import { mainTableOf, snowflakeEntities } from '../columns/id-columns.js';
 import { specOf } from '../columns/id-transformer.js';
 import { asType } from '../columns/id-value.js';
@@ -64,8 +64,7 @@ export function aroundLink(link: Link): Link {
 function refuseBareId(where: unknown, { name, primaryColumns }: EntityMetadata): void {
   if (!['bigint', 'number', 'string'].includes(typeof where)) return;
   asType('string', where, name);
-  throw new SnowflakeError(
-    'INVALID_ARGUMENT',
+  throw invalidArgument(
     `A condition on ${name} is a bare value, where TypeORM needs an object. Name the property ` +
       `that it is for, as in { ${primaryColumns[0]?.propertyName ?? 'id'}: value }.`,
   );

@@ -1,7 +1,7 @@
 import type { Generator } from '../../generator/generator.js';
 import type { IdGenerator } from '../../generator/id-generator.js';
 import { processWide } from '../../generator/process-wide.js';
-import { SnowflakeError } from '../../id/error.js';
+import { invalidArgument, SnowflakeError } from '../../id/error.js';
 import type { Layout } from '../../id/layout.js';
 import type { PoolSettings } from '../../lease/settings.js';
 import { type DataSourceLike, sameDatabase } from './providers.js';
@@ -39,8 +39,7 @@ const { given, apps, owners } = processWide('generators', {
  */
 export function useGenerator(generator: IdGenerator, dataSource?: DataSourceLike): () => void {
   if (typeof generator?.nextIdsAsync !== 'function') {
-    throw new SnowflakeError(
-      'INVALID_ARGUMENT',
+    throw invalidArgument(
       'useGenerator needs a generator. Await it first: useGenerator(await createGenerator(…)).',
     );
   }

@@ -1,5 +1,5 @@
 import type { DataSource } from 'typeorm';
-import { SnowflakeError } from '../../id/error.js';
+import { invalidOption, SnowflakeError } from '../../id/error.js';
 import type { LeaseStore } from '../../lease/store.js';
 import { isMysql, isPostgres } from '../dialect.js';
 import {
@@ -64,8 +64,7 @@ function providerNamed(choice: unknown, all: AppProvider[]): AppProvider {
 }
 
 function notADataSource(): SnowflakeError {
-  return new SnowflakeError(
-    'INVALID_OPTION',
+  return invalidOption(
     'The option `dataSource` names no DataSource of this app. Give the `name` from its ' +
       'TypeOrmModule, or the token of the provider that makes it.',
   );
