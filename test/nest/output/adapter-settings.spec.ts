@@ -1,15 +1,7 @@
 import { describe, expect, it } from '@jest/globals';
 import { Controller, Get, Res } from '@nestjs/common';
 import { ADAPTERS, ID, startApp, TEXT } from '../apps.js';
-
-class Account {
-  readonly #owner = ID;
-  id = ID;
-  password = 'secret';
-  get owner() {
-    return this.#owner;
-  }
-}
+import { Account } from './account.js';
 
 @Controller()
 class Accounts {

@@ -12,18 +12,10 @@ import { SnowflakeInterceptor } from 'nestjs-snowflake-id';
 import { SnowflakeTestingModule } from 'nestjs-snowflake-id/testing';
 import { z } from 'zod';
 import { ID, type RunningApp, startApp, TEXT } from '../apps.js';
+import { Account } from './account.js';
 
 // Ajv warns about each schema that leaves out `type`, as several here do on purpose.
 beforeAll(() => void jest.spyOn(console, 'warn').mockImplementation(() => {}));
-
-class Account {
-  readonly #owner = ID;
-  id = ID;
-  password = 'secret';
-  get owner() {
-    return this.#owner;
-  }
-}
 
 const object = (properties: object) => ({ type: 'object', properties });
 const integer = { type: 'integer' };
